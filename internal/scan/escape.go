@@ -1,0 +1,63 @@
+// Package scan reads and writes the two wire formats, CSV and JSON, as bytes.
+// The standard decoders are ten times too slow for the rows, and encoding/csv
+// drops the CR of a CR LF inside a cell.
+package scan
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+const (
+	ones  = 0x0101010101010101
+	highs = 0x8080808080808080
+)
+
+// specials sets the high bit of the first byte of word that is a quote, a
+// backslash or a control byte. Later bytes may be marked wrongly.
+func specials(word uint64) uint64 {
+	// Flipping bit 1 turns a quote into 0x20 and keeps control bytes below it,
+	// so one subtraction finds both.
+	low, backslash := word^(ones*0x02), word^(ones*'\\')
+	return ((low - ones*0x21) | (backslash - ones)) &^ word & highs
+}
+
+// nextSpecial returns the index of the first quote, backslash or control byte
+// at or after i, or len(buf). It reads eight bytes at a step.
+func nextSpecial(buf []byte, i int) int {
+	for ; i+8 <= len(buf); i += 8 {
+		if found := specials(binary.LittleEndian.Uint64(buf[i : i+8])); found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
+		}
+	}
+	for i < len(buf) && buf[i] != '"' && buf[i] != '\\' && buf[i] >= ' ' {
+		i++
+	}
+	return i
+}
+
+// AppendString appends text, which must be valid UTF-8, as a JSON string.
+func AppendString(dst, text []byte) []byte {
+	const hex = "0123456789abcdef"
+	dst = append(dst, '"')
+	for start := 0; ; {
+		i := nextSpecial(text, start)
+		dst = append(dst, text[start:i]...)
+		if i == len(text) {
+			return append(dst, '"')
+		}
+		switch c := text[i]; c {
+		case '"', '\\':
+			dst = append(dst, '\\', c)
+		case '\n':
+			dst = append(dst, '\\', 'n')
+		case '\r':
+			dst = append(dst, '\\', 'r')
+		case '\t':
+			dst = append(dst, '\\', 't')
+		default:
+			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
+		}
+		start = i + 1
+	}
+}
