@@ -6,6 +6,8 @@ package scan
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"source-salesforce/internal/rows"
 )
 
 const (
@@ -60,4 +62,18 @@ func AppendString(dst, text []byte) []byte {
 		}
 		start = i + 1
 	}
+}
+
+// AppendCell appends a cell of b as the JSON value that its kind calls for.
+func AppendCell(dst []byte, b *rows.Batch, cell rows.Cell, kind rows.Kind) []byte {
+	const unquoted = 1<<rows.Boolean | 1<<rows.Integer | 1<<rows.Double | 1<<rows.Decimal | 1<<rows.JSON
+	switch {
+	case cell.IsNull():
+		return append(dst, "null"...)
+	case unquoted&(uint32(1)<<kind) != 0 && !cell.Misfit():
+		return append(dst, b.Text(cell)...)
+	case cell.Plain():
+		return append(append(append(dst, '"'), b.Text(cell)...), '"')
+	}
+	return AppendString(dst, b.Text(cell))
 }

@@ -1,0 +1,123 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Parse reads a stream's state: ours, or one that Airbyte's own connector or
+// Bytespree left. Nothing, and their marks for a full refresh, mean no state.
+func Parse(text json.RawMessage) (*State, error) {
+	var keys map[string]json.RawMessage
+	if len(bytes.TrimSpace(text)) > 0 && json.Unmarshal(text, &keys) != nil {
+		return nil, errors.New("it is not a JSON object")
+	}
+	maps.DeleteFunc(keys, func(key string, value json.RawMessage) bool {
+		return strings.HasPrefix(key, "__ab_") || key == "read_complete" || string(value) == "null"
+	})
+	switch {
+	case len(keys) == 0:
+		return &State{}, nil
+	case keys["version"] != nil:
+		return parseOwn(text)
+	case keys["slices"] != nil:
+		return parseSlices(keys["slices"])
+	}
+	for _, cursor := range []string{"last_started", "SystemModstamp", "LastModifiedDate", "CreatedDate", "LoginTime"} {
+		for key, value := range keys {
+			if strings.EqualFold(key, cursor) {
+				var through foreignTime
+				if err := json.Unmarshal(value, &through); err != nil {
+					return nil, fmt.Errorf("%s: %w", key, err)
+				}
+				return &State{Through: through.floor(), imported: true}, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("its keys (%s) are those of no known kind of state", strings.Join(slices.Sorted(maps.Keys(keys)), ", "))
+}
+
+func parseOwn(text json.RawMessage) (*State, error) {
+	var state State
+	err := json.Unmarshal(text, &state)
+	switch {
+	case state.Version > Version:
+		return nil, fmt.Errorf("its version is %d, and this release reads up to %d", state.Version, Version)
+	case err != nil:
+		return nil, err
+	case state.Version < 1:
+		return nil, fmt.Errorf("its version is %d, which no release wrote", state.Version)
+	}
+	if read := state.Unfinished; read != nil {
+		if !slices.Contains([]Kind{Whole, Changes, Gaps, Backfill, Formulas}, read.Kind) || read.Ranges == nil {
+			return nil, errors.New("unfinished has no known kind, or no ranges")
+		}
+		for _, r := range read.Ranges {
+			if !idOrEmpty.MatchString(r.AfterID) || !idOrEmpty.MatchString(r.ToID) {
+				return nil, errors.New("unfinished.ranges holds a bound that is no Id")
+			}
+		}
+	}
+	if state.Fields == nil && (state.Unfinished != nil || !state.Through.IsZero()) {
+		state.Fields = map[string]string{}
+	}
+	return &state, nil
+}
+
+// idOrEmpty keeps an edited state from putting anything but an Id into SOQL.
+var idOrEmpty = regexp.MustCompile(`^([0-9A-Za-z]{15}|[0-9A-Za-z]{18})?$`)
+
+// parseSlices reads the finished date ranges of Airbyte's connector. An
+// interrupted run leaves gaps between them.
+func parseSlices(text json.RawMessage) (*State, error) {
+	type slice struct{ Start, End foreignTime }
+	var done []slice
+	if err := json.Unmarshal(text, &done); err != nil {
+		return nil, fmt.Errorf("slices: %w", err)
+	}
+	if slices.ContainsFunc(done, func(s slice) bool { return s.End.IsZero() }) {
+		return nil, errors.New("slices: one has no end")
+	}
+	if len(done) == 0 {
+		return &State{}, nil
+	}
+	slices.SortFunc(done, func(a, b slice) int { return a.Start.Compare(b.Start.Time) })
+	gaps, reached := []Range{}, done[0].End
+	for _, next := range done[1:] {
+		if next.Start.Sub(reached.Time) > time.Millisecond {
+			gaps = append(gaps, Range{From: reached.floor(), To: next.Start.ceiling()})
+		}
+		if next.End.After(reached.Time) {
+			reached = next.End
+		}
+	}
+	state := &State{Through: reached.floor(), Selection: Selection{Start: done[0].Start.ceiling()}, imported: true}
+	if len(gaps) > 0 {
+		state.Through, state.Unfinished = gaps[0].From, &Read{Kind: Gaps, Through: reached.floor(), Ranges: gaps}
+	}
+	return state, nil
+}
+
+// foreignTime is a time in any of the spellings that other connectors store.
+type foreignTime struct{ time.Time }
+
+func (t *foreignTime) UnmarshalText(text []byte) error {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", time.DateOnly} {
+		if parsed, err := time.Parse(layout, strings.Replace(strings.TrimSpace(string(text)), " ", "T", 1)); err == nil {
+			t.Time = parsed.UTC()
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a time such as 2024-05-01T12:00:00Z", text)
+}
+
+// Stored stamps have whole seconds, and so do the bounds that are sent.
+func (t foreignTime) floor() time.Time   { return t.Truncate(time.Second) }
+func (t foreignTime) ceiling() time.Time { return t.Add(time.Second - 1).Truncate(time.Second) }

@@ -1,0 +1,293 @@
+// Package salesforce is the client for Salesforce's REST and Bulk 2.0 APIs.
+// Every call goes down one path, which renews the session, retries what is
+// transient, keeps to the quota and classifies errors.
+package salesforce
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+
+	"source-salesforce/internal/auth"
+	"source-salesforce/internal/config"
+	"source-salesforce/internal/fault"
+	"source-salesforce/internal/logs"
+)
+
+// Attempts is how often a transient failure is tried in all.
+const Attempts = 5
+
+// Sessions supplies the access token.
+type Sessions interface {
+	Session(ctx context.Context) (auth.Session, error)
+	Renew(ctx context.Context, refused auth.Session) (auth.Session, error)
+	Redact(text string) string
+}
+
+// Client talks to one org. It is safe for concurrent use.
+type Client struct {
+	sessions Sessions
+	config   *config.Source
+	log      logs.Logger
+	root     string
+	http     *http.Transport
+	// executing holds a token for each query that Salesforce is working on:
+	// an org allows few long requests at once, and other users need some.
+	executing chan struct{}
+
+	calls atomic.Int64
+	quota quota
+
+	mu sync.Mutex
+	// accepted is the last access token that Salesforce took.
+	accepted string
+	clock    time.Time
+	halt     error
+	halted   chan struct{}
+}
+
+// New returns a client that has made no call yet.
+func New(cfg *config.Source, sessions Sessions, log logs.Logger) *Client {
+	return &Client{
+		sessions:  sessions,
+		config:    cfg,
+		log:       log,
+		root:      "/services/data/v" + cfg.APIVersion,
+		http:      newHTTPTransport(),
+		executing: make(chan struct{}, 8),
+		halted:    make(chan struct{}),
+	}
+}
+
+// Close drops the idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Session returns the session in use.
+func (c *Client) Session(ctx context.Context) (auth.Session, error) { return c.sessions.Session(ctx) }
+
+// Root is the path that all resources of the API version start with.
+func (c *Client) Root() string { return c.root }
+
+// Calls is the number of requests sent, retries included.
+func (c *Client) Calls() int64 { return c.calls.Load() }
+
+// Clock is the server's time at its latest reply, so it is never ahead of it.
+func (c *Client) Clock() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.clock
+}
+
+// Halted returns the failure of the whole org, such as a revoked login or a
+// spent quota, that now ends every call; or nil.
+func (c *Client) Halted() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.halt
+}
+
+func (c *Client) stop(err error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.halt == nil {
+		c.halt = err
+		close(c.halted)
+	}
+	return c.halt
+}
+
+type meterKey struct{}
+
+// WithMeter returns a context whose requests are also counted in calls.
+func WithMeter(ctx context.Context, calls *atomic.Int64) context.Context {
+	return context.WithValue(ctx, meterKey{}, calls)
+}
+
+// request is one logical call.
+type request struct {
+	method, path string
+	body         []byte
+	// slow marks a request that runs SOQL before it answers.
+	slow bool
+	// optional marks a resource that an org may refuse while all else works.
+	optional bool
+	// cleanup marks a request that is sent even after a halt.
+	cleanup bool
+	// once turns retries off.
+	once bool
+	// read consumes a successful reply. It runs again on each attempt, and asks
+	// for another by returning a retryable error.
+	read func(*http.Response) error
+}
+
+func (c *Client) do(ctx context.Context, req request) error {
+	if !req.cleanup {
+		if err := c.admit(ctx); err != nil {
+			return err
+		}
+	}
+	session, err := c.sessions.Session(ctx)
+	for renewals := 0; err == nil; renewals++ {
+		failure := c.send(ctx, session, req)
+		if !sessionExpired(failure) {
+			return c.explain(failure, req.optional)
+		}
+		// A token that was refused straight after it was issued will not be
+		// cured by another.
+		if renewals >= Attempts || renewals > 0 && !c.wasAccepted(session) {
+			return c.explain(failure, false)
+		}
+		session, err = c.sessions.Renew(ctx, session)
+	}
+	if ctx.Err() != nil {
+		return err
+	}
+	return c.stop(err)
+}
+
+func (c *Client) wasAccepted(session auth.Session) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.accepted == session.AccessToken
+}
+
+// send makes up to Attempts tries, which a failed body shares with a failed request.
+func (c *Client) send(ctx context.Context, session auth.Session, req request) error {
+	outgoing, err := retryablehttp.NewRequestWithContext(ctx, req.method, session.InstanceURL+req.path, nil)
+	if err != nil {
+		return err
+	}
+	outgoing.Header.Set("Authorization", "Bearer "+session.AccessToken)
+	outgoing.Header.Set("Accept-Encoding", "gzip")
+	outgoing.Header.Set("User-Agent", "source-salesforce")
+	if req.body != nil {
+		outgoing.Header.Set("Content-Type", "application/json")
+		if err := outgoing.SetBody(req.body); err != nil {
+			return err
+		}
+	}
+	outgoing.SetResponseHandler(func(reply *http.Response) error {
+		defer func() { _ = reply.Body.Close() }()
+		c.observe(session, reply)
+		if reply.StatusCode >= http.StatusMultipleChoices {
+			body, _ := io.ReadAll(io.LimitReader(reply.Body, maxErrorBytes))
+			return c.parseError(reply.StatusCode, body)
+		}
+		if req.read == nil {
+			return nil
+		}
+		return req.read(reply)
+	})
+
+	var last error
+	sender := retryablehttp.Client{
+		HTTPClient: &http.Client{
+			Transport: &exchange{client: c, slow: req.slow},
+			// The token goes to the instance host only.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+		RetryMax:     Attempts - 1,
+		RetryWaitMin: c.config.RetryDelay,
+		RetryWaitMax: max(time.Minute, c.config.RetryDelay),
+		CheckRetry: func(ctx context.Context, _ *http.Response, err error) (bool, error) {
+			// The URL would repeat a whole query in the message.
+			if failed, ok := errors.AsType[*url.Error](err); ok {
+				err = failed.Err
+			}
+			last = err
+			return isRetryable(err) && !req.once && ctx.Err() == nil && c.Halted() == nil, nil
+		},
+		Backoff: func(least, most time.Duration, attempt int, reply *http.Response) time.Duration {
+			pause := min(retryablehttp.DefaultBackoff(least, most, attempt, reply), 5*most)
+			c.log.Warnf("%v; attempt %d of %d follows in %v", last, attempt+2, Attempts, pause)
+			return pause
+		},
+	}
+	reply, err := sender.Do(outgoing)
+	if err == nil {
+		_ = reply.Body.Close()
+	}
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return cmp.Or(last, err)
+}
+
+func (c *Client) observe(session auth.Session, reply *http.Response) {
+	c.quota.observe(reply.Header.Get("Sforce-Limit-Info"))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if date, err := http.ParseTime(reply.Header.Get("Date")); err == nil {
+		c.clock = date
+	}
+	if reply.StatusCode != http.StatusUnauthorized {
+		c.accepted = session.AccessToken
+	}
+}
+
+// maxReplyBytes bounds a reply that is decoded whole. 25 large describes take 10 MB.
+const maxReplyBytes = 256 << 20
+
+// into returns a reader of replies that decodes JSON into target.
+func into(target any) func(*http.Response) error {
+	return func(reply *http.Response) error {
+		if err := json.NewDecoder(io.LimitReader(reply.Body, maxReplyBytes)).Decode(target); err != nil {
+			return retryf("unreadable reply from Salesforce: %w", err)
+		}
+		return nil
+	}
+}
+
+func (c *Client) get(ctx context.Context, path string, target any) error {
+	return c.do(ctx, request{method: http.MethodGet, path: path, read: into(target)})
+}
+
+// link turns a URL from a reply into a path, so that following it can only
+// reach the instance host. Bulk gives its links without the API root.
+func (c *Client) link(given string) (string, error) {
+	parsed, err := url.Parse(given)
+	if err != nil || !strings.HasPrefix(parsed.Path, "/") {
+		return "", fmt.Errorf("the reply holds an unusable link %q", c.sessions.Redact(given))
+	}
+	if strings.HasPrefix(parsed.Path, "/services/") {
+		return parsed.RequestURI(), nil
+	}
+	return c.root + parsed.RequestURI(), nil
+}
+
+// pause waits, unless the run is cancelled or halted first.
+func (c *Client) pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-c.halted:
+		return c.Halted()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Begin makes a run's first call. It logs in, reads the limits where the user
+// may, and returns the run's start on the server's clock.
+func (c *Client) Begin(ctx context.Context) (time.Time, error) {
+	if err := c.readLimits(ctx); err != nil {
+		return time.Time{}, err
+	}
+	start := c.Clock()
+	if start.IsZero() {
+		return start, fault.Configf("Salesforce's reply has no Date header, so the server's time is unknown").
+			Fix("Let that header through any proxy in between.")
+	}
+	return start, nil
+}

@@ -1,0 +1,143 @@
+package salesforce
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"source-salesforce/internal/fault"
+)
+
+// Flag is a describe property that counts as true unless the org says false.
+type Flag struct{ off bool }
+
+// On reports the flag's value.
+func (f Flag) On() bool { return !f.off }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (f *Flag) UnmarshalJSON(text []byte) error {
+	f.off = string(text) == "false"
+	return nil
+}
+
+// Summary is an entry of the global describe.
+type Summary struct {
+	Name          string `json:"name"`
+	Label         string `json:"label"`
+	KeyPrefix     string `json:"keyPrefix"`
+	Custom        bool   `json:"custom"`
+	Queryable     Flag   `json:"queryable"`
+	Retrieveable  Flag   `json:"retrieveable"`
+	Replicateable bool   `json:"replicateable"`
+	Hidden        bool   `json:"deprecatedAndHidden"`
+}
+
+// Describe is what a read needs to know of an object.
+type Describe struct {
+	Summary
+	Fields []Field `json:"fields"`
+	Scopes []struct {
+		Name string `json:"name"`
+	} `json:"supportedScopes"`
+}
+
+// Field is a field's describe.
+type Field struct {
+	Name       string `json:"name"`
+	Label      string `json:"label"`
+	HelpText   string `json:"inlineHelpText"`
+	Type       string `json:"type"`
+	SOAPType   string `json:"soapType"`
+	Length     int    `json:"length"`
+	Precision  int    `json:"precision"`
+	Scale      int    `json:"scale"`
+	Filterable Flag   `json:"filterable"`
+	Sortable   Flag   `json:"sortable"`
+	Nillable   bool   `json:"nillable"`
+	Calculated bool   `json:"calculated"`
+	Formula    string `json:"calculatedFormula"`
+	// Compound names the field that this one is a part of.
+	Compound string `json:"compoundFieldName"`
+}
+
+// identifier is what a name must look like before it goes into SOQL or a URL.
+var identifier = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`)
+
+// Objects lists every object of the org.
+func (c *Client) Objects(ctx context.Context) ([]Summary, error) {
+	var global struct {
+		Objects []Summary `json:"sobjects"`
+	}
+	err := c.get(ctx, c.root+"/sobjects", &global)
+	if IsNotFound(err) {
+		return nil, fault.Configf("the org does not serve API version %s", c.config.APIVersion).Fix("Set api_version to an earlier one, such as 66.0.")
+	}
+	return global.Objects, err
+}
+
+// Described is the outcome of describing one object.
+type Described struct {
+	Describe *Describe
+	Err      error
+}
+
+// Describes describes the objects, 25 to a call. raw, if set, also gets each
+// reply as it came, from several goroutines.
+func (c *Client) Describes(ctx context.Context, names []string, raw func(name string, reply json.RawMessage)) []Described {
+	described := make([]Described, len(names))
+	var askable []int
+	for i, name := range names {
+		if identifier.MatchString(name) {
+			askable = append(askable, i)
+		} else {
+			described[i].Err = fault.Configf("%q is not an API name of an object", name).Fix("Use a name that discover prints, such as Account or Invoice__c.")
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(2)
+	for chunk := range slices.Chunk(askable, MaxSubrequests) {
+		group.Go(func() error {
+			paths := make([]string, len(chunk))
+			for k, i := range chunk {
+				paths[k] = c.root + "/sobjects/" + names[i] + "/describe"
+			}
+			answers, err := c.composite(ctx, paths)
+			for k, i := range chunk {
+				if described[i].Err = err; err != nil {
+					continue
+				}
+				if described[i] = parseDescribe(answers[k]); raw != nil && described[i].Err == nil {
+					raw(names[i], answers[k].Body)
+				}
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // failures are in described
+	return described
+}
+
+func parseDescribe(answer Answer) Described {
+	var describe Describe
+	if err := answer.decode(&describe); err != nil {
+		return Described{Err: err}
+	}
+	if !identifier.MatchString(describe.Name) {
+		return Described{Err: fmt.Errorf("the describe has the unusable object name %q", describe.Name)}
+	}
+	for i := range describe.Fields {
+		field := &describe.Fields[i]
+		if !identifier.MatchString(field.Name) {
+			return Described{Err: fmt.Errorf("the describe has the unusable field name %q", field.Name)}
+		}
+		if strings.EqualFold(field.Type, "junctionidlist") || field.SOAPType == "urn:JunctionIdListNames" {
+			field.Type = "junctionidlist"
+		}
+	}
+	return Described{Describe: &describe}
+}

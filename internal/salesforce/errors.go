@@ -1,0 +1,189 @@
+package salesforce
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"source-salesforce/internal/fault"
+)
+
+const (
+	maxErrorBytes   = 256 << 10
+	maxMessageRunes = 500
+)
+
+// APIError is a refusal by Salesforce: of a request, or of a Bulk job as it ran.
+type APIError struct {
+	// Status is zero for a failed job.
+	Status  int
+	Code    string
+	Message string
+}
+
+func (e *APIError) Error() string {
+	switch {
+	case e.Status == 0:
+		return "the Bulk job failed: " + e.Message
+	case e.Code == "":
+		return strings.TrimSuffix(fmt.Sprintf("Salesforce answered HTTP %d: %s", e.Status, e.Message), ": ")
+	}
+	return fmt.Sprintf("Salesforce answered %s (HTTP %d): %s", e.Code, e.Status, e.Message)
+}
+
+var (
+	markup = regexp.MustCompile(`(?is)<(script|style)\b.*?</(script|style)>|<[^>]*>`)
+	// A SOQL error starts with an excerpt of the query and a caret under it.
+	queryExcerpt = regexp.MustCompile(`(?s)^.*ERROR at Row:\d+:Column:\d+`)
+)
+
+// parseError reads a refusal, which is a JSON array, an HTML page or nothing.
+func (c *Client) parseError(status int, body []byte) *APIError {
+	var listed []struct{ ErrorCode, Message string }
+	if json.Unmarshal(body, &listed) == nil && len(listed) > 0 {
+		return &APIError{Status: status, Code: c.tidy(listed[0].ErrorCode), Message: c.tidy(listed[0].Message)}
+	}
+	return &APIError{Status: status, Message: c.tidy(markup.ReplaceAllString(string(body), " "))}
+}
+
+// tidy makes the server's text one short line without secrets.
+func (c *Client) tidy(message string) string {
+	message = queryExcerpt.ReplaceAllString(c.sessions.Redact(message), "")
+	runes := []rune(strings.Join(strings.Fields(message), " "))
+	if len(runes) > maxMessageRunes {
+		return string(runes[:maxMessageRunes]) + "..."
+	}
+	return string(runes)
+}
+
+// says reports whether the code or the message holds any of the phrases. A
+// failed job has its code inside its message.
+func (e *APIError) says(phrases ...string) bool {
+	text := strings.ToLower(e.Code + " " + e.Message)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, strings.ToLower(phrase)) })
+}
+
+func (e *APIError) transient() bool {
+	if e.Code == "REQUEST_LIMIT_EXCEEDED" {
+		return e.says("Concurrent")
+	}
+	if e.says("QUERY_TIMEOUT", "OPERATION_TOO_LARGE") {
+		return false
+	}
+	return e.Status >= http.StatusInternalServerError || e.Code == "SERVER_UNAVAILABLE" ||
+		slices.Contains([]int{http.StatusNotAcceptable, http.StatusRequestTimeout, 420, http.StatusTooManyRequests}, e.Status)
+}
+
+// retryable marks a failure of the network, or a reply that cannot be right.
+type retryable struct{ error }
+
+func (r retryable) Unwrap() error { return r.error }
+
+func retryf(format string, args ...any) error { return retryable{fmt.Errorf(format, args...)} }
+
+func isRetryable(err error) bool {
+	// A classified error comes from a nested call, which has had its attempts.
+	if _, settled := errors.AsType[*fault.Error](err); settled {
+		return false
+	}
+	_, marked := errors.AsType[retryable](err)
+	return marked || refusal(err, (*APIError).transient)
+}
+
+func refusal(err error, matches func(*APIError) bool) bool {
+	refused, ok := errors.AsType[*APIError](err)
+	return ok && matches(refused)
+}
+
+func refusalSays(err error, phrases ...string) bool {
+	return refusal(err, func(e *APIError) bool { return e.says(phrases...) })
+}
+
+func sessionExpired(err error) bool {
+	return refusal(err, func(e *APIError) bool {
+		return e.Status == http.StatusUnauthorized && !e.says("not valid for use")
+	})
+}
+
+// IsRefusal reports that Salesforce turned the request down for good.
+func IsRefusal(err error) bool {
+	return refusal(err, func(e *APIError) bool { return !e.transient() })
+}
+
+// IsTooLarge reports that a query needs a narrower range.
+func IsTooLarge(err error) bool {
+	return refusalSays(err, "QUERY_TIMEOUT", "OPERATION_TOO_LARGE") || refusal(err, func(e *APIError) bool {
+		return e.Status == 0 && e.says("timeout", "timed out", "time out", "too long", "retried more than")
+	})
+}
+
+// IsTooWide reports that a query needs fewer fields.
+func IsTooWide(err error) bool {
+	return refusalSays(err, "QUERY_TOO_COMPLICATED", "SOQL statements can not be longer") || uriTooLong(err)
+}
+
+func uriTooLong(err error) bool {
+	return refusal(err, func(e *APIError) bool {
+		return e.Status == http.StatusRequestURITooLong || e.Status == http.StatusRequestHeaderFieldsTooLarge
+	})
+}
+
+// IsUnknownField reports that a query names a field that the user cannot see.
+func IsUnknownField(err error) bool { return refusalSays(err, "INVALID_FIELD", "No such column") }
+
+// IsLostCursor reports that the rest of a query's pages can no longer be had.
+func IsLostCursor(err error) bool { return refusalSays(err, "INVALID_QUERY_LOCATOR") }
+
+// IsNotFound reports that an object, job or resource does not exist for the user.
+func IsNotFound(err error) bool {
+	return refusal(err, func(e *APIError) bool { return e.Status == http.StatusNotFound || e.Code == "INVALID_TYPE" })
+}
+
+// explain gives a failed call its class and remedy, and halts the client when
+// the failure is the whole org's.
+func (c *Client) explain(err error, optional bool) error {
+	if isRetryable(err) {
+		return fault.Transientf("%w", err).Fix("Further attempts did not help; run again later.")
+	}
+	refused, ok := errors.AsType[*APIError](err)
+	if _, settled := errors.AsType[*fault.Error](err); settled || !ok {
+		return err
+	}
+	mend := func(remedy string) error { return fault.Configf("%w", err).Fix("%s", remedy) }
+	switch {
+	case refused.Code == "REQUEST_LIMIT_EXCEEDED":
+		return c.stop(fault.Transientf("%w: %w", ErrQuota, err).
+			Fix("Run again when the org's rolling 24-hour allowance has recovered; the run carries on where it stopped."))
+	case refused.Status == http.StatusUnauthorized:
+		return c.stop(mend("Give the app the api scope and the user API Enabled, check any IP restrictions, and log in again."))
+	case refused.says("API_DISABLED_FOR_ORG", "API_CURRENTLY_DISABLED") && !optional:
+		return c.stop(mend("Give the user the API Enabled permission, in an edition that includes API access."))
+	case refused.Status == http.StatusGone:
+		return c.stop(mend("Set api_version to a version that the org still serves, such as 66.0."))
+	case refused.Code == "TXN_SECURITY_METERING_ERROR":
+		return mend("Give the user the Exempt from Transaction Security permission.")
+	case refused.says("Implementation restriction"):
+		return mend("Give the user View All Data, add the filter that Salesforce asks for under objects.<name>.where, or leave the object out.")
+	case IsTooLarge(err):
+		return fault.Transientf("%w", err).Fix("Narrow objects.<name>.where, give the user View All Data, or run again at a quieter time.")
+	case IsLostCursor(err):
+		return fault.Transientf("%w", err).Fix("Run again.")
+	case IsTooWide(err):
+		return mend("Simplify objects.<name>.where, or leave out formula fields with objects.<name>.exclude_fields.")
+	case IsUnknownField(err):
+		return mend("Check the field's name in objects.<name>, and that the user may read it.")
+	case IsNotFound(err):
+		return mend("Check the object's name and that the user may read it, and that api_version is one that the org serves.")
+	case refused.says("MALFORMED_QUERY", "INVALID_QUERY_FILTER_OPERATOR", "INVALID_QUERY_SCOPE"):
+		return mend("Check objects.<name>.where and scope, or leave the object out.")
+	case refused.Status == http.StatusForbidden || refused.says("INSUFFICIENT_ACCESS"):
+		return mend("Give the user access, or leave the object out.")
+	case refused.Status >= http.StatusMultipleChoices && refused.Status < http.StatusBadRequest:
+		return mend("Redirects are not followed. Remove instance_url and access_token from the config, so that a login finds the org's current host.")
+	}
+	return &fault.Error{Kind: fault.System, Cause: err}
+}

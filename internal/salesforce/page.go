@@ -1,0 +1,209 @@
+package salesforce
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+
+	"source-salesforce/internal/scan"
+)
+
+// pageReader streams the pages of one REST query.
+type pageReader struct {
+	client  *Client
+	window  *window
+	records *recordScanner
+	to      Receiver
+
+	total, received int64
+	announced       bool
+	done            bool
+	next            string
+}
+
+func newPageReader(c *Client, fields []*Field, to Receiver) *pageReader {
+	w := newWindow(fields, to.Rows)
+	return &pageReader{client: c, window: w, records: newRecordScanner(w, fields), to: to}
+}
+
+// turn moves on to the next page.
+func (p *pageReader) turn() { p.records.forget() }
+
+func (p *pageReader) request(req request, enveloped bool) request {
+	req.read = func(reply *http.Response) error { return p.read(reply.Body, enveloped) }
+	return req
+}
+
+func (p *pageReader) read(body io.Reader, enveloped bool) error {
+	p.window.open(body)
+	p.records.restart()
+	read := p.page
+	if enveloped {
+		read = p.envelope
+	}
+	err := read()
+	// Rows that were scanned count as delivered, and are skipped by a retry.
+	if flushErr := p.window.flush(); flushErr != nil {
+		return flushErr
+	}
+	if err == nil {
+		// Reading to the end checks gzip's sum and frees the connection for reuse.
+		_, err = io.Copy(io.Discard, io.LimitReader(body, maxErrorBytes))
+	}
+	return err
+}
+
+func (p *pageReader) envelope() error {
+	var status int
+	var refusal json.RawMessage
+	answered := false
+	answer := func(key string) error {
+		switch {
+		case key == "httpStatusCode":
+			return p.decode(&status)
+		case key != "body":
+			return p.decode(nil)
+		}
+		var opener byte
+		if err := p.step(func(j *scan.JSON) { opener = j.Peek() }); err != nil {
+			return err
+		}
+		if answered = opener == '{'; answered {
+			return p.page()
+		}
+		return p.decode(&refusal)
+	}
+	err := p.object(func(key string) error {
+		if key != "compositeResponse" {
+			return p.decode(nil)
+		}
+		return p.members('[', func() error { return p.object(answer) })
+	})
+	switch {
+	case err != nil || answered:
+		return err
+	case status < http.StatusMultipleChoices:
+		return retryf("a composite reply has no query result")
+	}
+	return p.client.parseError(status, refusal)
+}
+
+func (p *pageReader) page() error {
+	var done *bool
+	hasRecords := false
+	p.next = ""
+	err := p.object(func(key string) error {
+		switch key {
+		case "totalSize":
+			return p.totalSize()
+		case "done":
+			return p.decode(&done)
+		case "nextRecordsUrl":
+			return p.decode(&p.next)
+		case "records":
+			hasRecords = true
+			return p.members('[', p.record)
+		}
+		return p.decode(nil)
+	})
+	if err != nil {
+		return err
+	}
+	if done == nil || !hasRecords || !p.announced || !*done && p.next == "" {
+		return retryf("a page of query results is incomplete")
+	}
+	p.done = *done
+	return nil
+}
+
+func (p *pageReader) totalSize() error {
+	if err := p.decode(&p.total); err != nil {
+		return err
+	}
+	if !p.announced && p.to.Total != nil {
+		p.to.Total(p.total)
+	}
+	p.announced = true
+	return nil
+}
+
+func (p *pageReader) record() error {
+	if p.window.batch.Width == 0 {
+		return p.decode(nil)
+	}
+	var raw []byte
+	err := p.step(func(j *scan.JSON) {
+		start := j.Pos
+		p.records.scan(j)
+		raw = j.Buf[start:j.Pos]
+	})
+	if err != nil {
+		return err
+	}
+	fresh, err := p.records.keep(raw)
+	if fresh {
+		p.received++
+	}
+	return err
+}
+
+// step runs take on the window, again with more input if that ends too early.
+func (p *pageReader) step(take func(*scan.JSON)) error {
+	w := p.window
+	for {
+		j := scan.JSON{Buf: w.batch.Buf[:w.end], Pos: w.pos}
+		take(&j)
+		if j.Err == nil {
+			w.pos = j.Pos
+			return nil
+		}
+		if !errors.Is(j.Err, io.ErrUnexpectedEOF) {
+			return retryf("unreadable page of query results: %w", j.Err)
+		}
+		if err := w.more(); err != nil {
+			return err
+		}
+	}
+}
+
+// members calls each at every member of the object or array that comes next.
+func (p *pageReader) members(opener byte, each func() error) error {
+	err := p.step(func(j *scan.JSON) { j.Expect(opener) })
+	for first, more := true, true; err == nil && more; first = false {
+		err = p.step(func(j *scan.JSON) { more = j.More(opener+2, first) })
+		if err == nil && more {
+			err = each()
+		}
+	}
+	return err
+}
+
+func (p *pageReader) object(each func(key string) error) error {
+	return p.members('{', func() error {
+		var key string
+		if err := p.step(func(j *scan.JSON) { key = string(j.Key()) }); err != nil {
+			return err
+		}
+		return each(key)
+	})
+}
+
+// decode takes the next value into target, or skips it if that is nil.
+func (p *pageReader) decode(target any) error {
+	var raw []byte
+	err := p.step(func(j *scan.JSON) {
+		start := j.Pos
+		j.Value()
+		j.Peek() // a number may go on past the window
+		raw = j.Buf[start:j.Pos]
+	})
+	if err != nil || target == nil {
+		return err
+	}
+	if err := json.Unmarshal(bytes.TrimSpace(raw), target); err != nil {
+		return retryf("unreadable page of query results: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package salesforce
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+)
+
+// maxURI leaves room for the headers within Salesforce's 16,384 bytes.
+const maxURI = 15_000
+
+// Query runs q by REST and delivers every page. first, if set, is the first
+// page, already fetched. It returns how many announced rows never came, which
+// is so when rows are purged meanwhile.
+func (c *Client) Query(ctx context.Context, q Query, first json.RawMessage, to Receiver) (shortfall int64, err error) {
+	pages := newPageReader(c, q.Fields, to)
+	defer c.reportMended(q.Object, pages.window)
+	if first != nil {
+		err = c.explain(pages.read(bytes.NewReader(first), false), false)
+	} else {
+		err = c.startQuery(ctx, q, pages)
+	}
+	for err == nil {
+		if pages.done {
+			return max(pages.total-pages.received, 0), to.pageEnded()
+		}
+		var path string
+		if path, err = c.link(pages.next); err != nil {
+			break
+		}
+		if err = to.pageEnded(); err == nil {
+			pages.turn()
+			err = c.do(ctx, pages.request(request{method: http.MethodGet, path: path, slow: true}, false))
+		}
+	}
+	return 0, err
+}
+
+func (r Receiver) pageEnded() error {
+	if r.Page == nil {
+		return nil
+	}
+	return r.Page()
+}
+
+// startQuery fetches the first page, inside a composite body if the URL is too long.
+func (c *Client) startQuery(ctx context.Context, q Query, pages *pageReader) error {
+	path := c.Path(q)
+	if len(path) <= maxURI {
+		err := c.do(ctx, pages.request(request{method: http.MethodGet, path: path, slow: true}, false))
+		if !uriTooLong(err) {
+			return err
+		}
+	}
+	return c.do(ctx, pages.request(c.compositeRequest(path), true))
+}
+
+// Count returns the number of rows that q matches.
+func (c *Client) Count(ctx context.Context, q Query) (int64, error) {
+	pages := newPageReader(c, nil, Receiver{})
+	err := c.startQuery(ctx, q.Count(), pages)
+	return pages.total, err
+}
+
+// Counted is the outcome of counting one query's rows.
+type Counted struct {
+	Rows int64
+	Err  error
+}
+
+// Counts counts the rows of each query, five to a call.
+func (c *Client) Counts(ctx context.Context, queries []Query) ([]Counted, error) {
+	var counts []Counted
+	for chunk := range slices.Chunk(queries, MaxQueriesInOneCall) {
+		paths := make([]string, len(chunk))
+		for i, q := range chunk {
+			paths[i] = c.Path(q.Count())
+		}
+		answers, err := c.composite(ctx, paths)
+		if err != nil {
+			return nil, err
+		}
+		for _, answer := range answers {
+			count := Counted{Err: answer.Err}
+			if count.Err == nil {
+				count.Rows, count.Err = TotalSize(answer.Body)
+			}
+			counts = append(counts, count)
+		}
+	}
+	return counts, nil
+}
+
+// TotalSize returns the number of rows that a query's first page announces.
+func TotalSize(page json.RawMessage) (int64, error) {
+	var head struct {
+		TotalSize *int64 `json:"totalSize"`
+	}
+	if err := json.Unmarshal(page, &head); err != nil || head.TotalSize == nil {
+		return 0, fmt.Errorf("a query result has no totalSize: %.80s", page)
+	}
+	return *head.TotalSize, nil
+}
+
+// OrgID returns the org's Id, or "" when neither the session nor the org tells it.
+func (c *Client) OrgID(ctx context.Context) (string, error) {
+	session, err := c.sessions.Session(ctx)
+	if err != nil || session.OrgID != "" {
+		return session.OrgID, err
+	}
+	var page struct {
+		Records []struct {
+			ID string `json:"Id"`
+		} `json:"records"`
+	}
+	err = c.get(ctx, c.queryPath("query", "SELECT Id FROM Organization"), &page)
+	if err == nil && len(page.Records) > 0 {
+		return page.Records[0].ID, nil
+	}
+	if IsRefusal(err) {
+		err = c.Halted()
+	}
+	return "", err
+}

@@ -1,0 +1,133 @@
+package salesforce
+
+import (
+	"bytes"
+	"encoding/json"
+	"hash/maphash"
+	"strings"
+
+	"source-salesforce/internal/rows"
+	"source-salesforce/internal/scan"
+)
+
+// recordScanner turns the records of REST pages into rows.
+type recordScanner struct {
+	window *window
+	kinds  []rows.Kind
+	slots  map[string]int
+	// guesses holds the previous record's keys as they were spelled, commas and
+	// colons included. The next record nearly always repeats them.
+	guesses []guess
+	row     []rows.Cell
+	keyed   bool
+
+	// A page that is fetched again may differ, so rows with an Id are told
+	// apart by it. Others must come again just as they were.
+	seed      maphash.Seed
+	delivered []uint64
+	repeats   map[uint64]bool
+	replay    replay
+}
+
+type guess struct {
+	literal string
+	slot    int
+}
+
+const noSlot = -1
+
+func newRecordScanner(w *window, fields []*Field) *recordScanner {
+	s := &recordScanner{window: w, slots: map[string]int{}, row: make([]rows.Cell, len(fields)), seed: maphash.MakeSeed()}
+	for i, field := range fields {
+		s.slots[strings.ToLower(field.Name)] = i
+		s.kinds = append(s.kinds, field.Kind())
+	}
+	s.keyed = len(fields) > 0 && fields[0].Name == "Id"
+	return s
+}
+
+// forget starts a new page.
+func (s *recordScanner) forget() { s.delivered, s.replay = s.delivered[:0], replay{} }
+
+// restart starts another attempt at the same page.
+func (s *recordScanner) restart() {
+	s.replay.restart()
+	s.repeats = make(map[uint64]bool, len(s.delivered))
+	for _, id := range s.delivered {
+		s.repeats[id] = true
+	}
+}
+
+// scan reads one record into s.row.
+func (s *recordScanner) scan(j *scan.JSON) {
+	for i := range s.row {
+		s.row[i] = rows.Null
+	}
+	j.Expect('{')
+	for member := 0; j.Err == nil; member++ {
+		if member >= len(s.guesses) || !j.Literal(s.guesses[member].literal) {
+			if !s.learn(j, member) {
+				return
+			}
+		}
+		value := j.Value()
+		if slot := s.guesses[member].slot; slot != noSlot && value.Type != scan.Null && j.Err == nil {
+			s.row[slot] = s.cell(j.Buf, value, slot)
+		}
+	}
+}
+
+// learn reads a key the slow way. It returns false at the record's end.
+func (s *recordScanner) learn(j *scan.JSON, member int) bool {
+	start := j.Pos
+	if !j.More('}', member == 0) {
+		return false
+	}
+	slot, wanted := s.slots[strings.ToLower(string(j.Key()))]
+	if j.Err != nil {
+		return false
+	}
+	if !wanted {
+		slot = noSlot
+	}
+	s.guesses = append(s.guesses[:member], guess{string(j.Buf[start:j.Pos]), slot})
+	return true
+}
+
+// cell gives a value the text that Bulk would have given it. Bulk cannot tell
+// empty text from null, so neither does this.
+func (s *recordScanner) cell(buf []byte, value scan.Value, slot int) rows.Cell {
+	b := &s.window.batch
+	switch {
+	case value.Start == value.End:
+		return rows.Null
+	case value.Type == scan.Nested:
+		var compact bytes.Buffer
+		_ = json.Compact(&compact, buf[value.Start:value.End]) // the scanner has checked it
+		return b.Store(compact.Bytes())
+	case value.Type == scan.String && s.kinds[slot] == rows.JSON:
+		return rows.Span(value.Start-1, value.End+1)
+	case value.Escaped:
+		start := len(b.Buf)
+		b.Buf = scan.Unescape(b.Buf, buf[value.Start:value.End])
+		return rows.Span(start, len(b.Buf))
+	}
+	return rows.PlainSpan(value.Start, value.End)
+}
+
+// keep adds the scanned row to the batch, unless an earlier attempt delivered it.
+func (s *recordScanner) keep(raw []byte) (fresh bool, err error) {
+	b := &s.window.batch
+	if s.keyed && !s.row[0].IsNull() && string(b.Text(s.row[0])) != PlaceholderID {
+		id := maphash.Bytes(s.seed, b.Text(s.row[0]))
+		if s.repeats[id] {
+			return false, nil
+		}
+		s.delivered = append(s.delivered, id)
+	} else if fresh, err := s.replay.next(raw); !fresh {
+		return false, err
+	}
+	b.Cells = append(b.Cells, s.row...)
+	s.window.finish(raw)
+	return true, nil
+}

@@ -1,0 +1,36 @@
+package salesforce
+
+import (
+	"errors"
+	"hash/crc32"
+
+	"source-salesforce/internal/fault"
+)
+
+// replay follows a page's rows over several attempts, so that a retry can skip
+// those that were delivered, having checked that they are the same ones.
+type replay struct {
+	delivered, seen       int64
+	deliveredSum, seenSum uint32
+}
+
+var (
+	castagnoli     = crc32.MakeTable(crc32.Castagnoli)
+	errPageChanged = errors.New("a page was cut off, and held other rows when it was fetched again")
+)
+
+func (r *replay) restart() { r.seen, r.seenSum = 0, 0 }
+
+// next takes a row's raw bytes and reports whether the row is new.
+func (r *replay) next(raw []byte) (fresh bool, err error) {
+	r.seen++
+	r.seenSum = crc32.Update(r.seenSum, castagnoli, raw)
+	if r.seen > r.delivered {
+		r.delivered, r.deliveredSum = r.seen, r.seenSum
+		return true, nil
+	}
+	if r.seen == r.delivered && r.seenSum != r.deliveredSum {
+		return false, fault.Transientf("%w", errPageChanged).Fix("Run again.")
+	}
+	return false, nil
+}

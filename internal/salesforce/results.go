@@ -1,0 +1,160 @@
+package salesforce
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"source-salesforce/internal/rows"
+	"source-salesforce/internal/scan"
+)
+
+// ErrJobShort is in the chain of an error when a job's pages do not add up to
+// its number of rows. The job is of no further use.
+var ErrJobShort = errors.New("the Bulk job's pages do not add up")
+
+// Results reads the pages of one job, one at a time.
+type Results struct {
+	client *Client
+	job    string
+	query  Query
+	window *window
+	// order maps each field to its place in the CSV; nil when they agree.
+	order   []int
+	scratch []rows.Cell
+}
+
+// Results returns a reader of the job that was made from q.
+func (c *Client) Results(job string, q Query, deliver func(*rows.Batch) error) *Results {
+	return &Results{client: c, job: job, query: q, window: newWindow(q.Fields, deliver)}
+}
+
+// Page says which rows to read.
+type Page struct {
+	// Locator is empty for the first page.
+	Locator string
+	// MaxRows is zero to read one whole chunk.
+	MaxRows int
+	// Remaining is how many rows the job has from this page on, or -1 if unknown.
+	Remaining int64
+}
+
+// Read delivers each row of a page once, however many attempts that takes. It
+// returns their number and the next page's locator, which is empty after the last.
+func (r *Results) Read(ctx context.Context, page Page) (count int64, next string, err error) {
+	params := url.Values{}
+	if page.Locator != "" {
+		params.Set("locator", page.Locator)
+	}
+	if page.MaxRows > 0 {
+		params.Set("maxRecords", strconv.Itoa(page.MaxRows))
+	}
+	path := strings.TrimSuffix(r.client.jobPath(r.job)+"/results?"+params.Encode(), "?")
+	var progress replay
+	err = r.client.do(ctx, request{method: http.MethodGet, path: path, read: func(reply *http.Response) error {
+		if next = reply.Header.Get("Sforce-Locator"); next == "null" {
+			next = ""
+		}
+		announced, unannounced := strconv.ParseInt(reply.Header.Get("Sforce-NumberOfRecords"), 10, 64)
+		last := next == "" && page.Remaining >= 0
+		if unannounced == nil && last && announced != page.Remaining {
+			return retryf("%w: the last has %d rows where %d remain", ErrJobShort, announced, page.Remaining)
+		}
+		if err := r.scan(reply.Body, &progress); err != nil {
+			return err
+		}
+		switch {
+		case unannounced == nil && progress.seen != announced:
+			return retryf("a page of Bulk results has %d rows, but announced %d", progress.seen, announced)
+		case progress.seen != progress.delivered || last && progress.seen != page.Remaining:
+			return retryf("%w: a page has too few rows", ErrJobShort)
+		}
+		return nil
+	}})
+	r.client.reportMended(r.query.Object, r.window)
+	r.window.mended = 0
+	return progress.delivered, next, err
+}
+
+func (r *Results) scan(body io.Reader, progress *replay) error {
+	w := r.window
+	w.open(body)
+	progress.restart()
+	for header := true; ; {
+		start := len(w.batch.Cells)
+		next, err := scan.CSVRow(&w.batch, w.pos, w.end)
+		switch {
+		case err == nil && header:
+			header = false
+			err = r.header()
+		case err == nil:
+			err = r.row(start, w.batch.Buf[w.pos:next], progress)
+		case !errors.Is(err, io.ErrUnexpectedEOF):
+			err = retryf("unreadable page of Bulk results: %w", err)
+		case w.pos == w.end && errors.Is(w.ended, io.EOF):
+			return w.flush()
+		default:
+			err, next = w.more(), 0
+		}
+		if err != nil {
+			// Rows that were scanned count as delivered, and are skipped by a retry.
+			if flushErr := w.flush(); flushErr != nil {
+				return flushErr
+			}
+			return err
+		}
+		w.pos = next
+	}
+}
+
+func (r *Results) header() error {
+	b := &r.window.batch
+	places := map[string]int{}
+	for i, cell := range b.Cells {
+		places[strings.ToLower(string(b.Text(cell)))] = i
+	}
+	width := len(b.Cells)
+	b.Cells, r.order = b.Cells[:0], nil
+	for _, field := range r.query.Fields {
+		place, found := places[strings.ToLower(field.Name)]
+		if !found {
+			return retryf("a page of Bulk results lacks the column %s", field.Name)
+		}
+		r.order = append(r.order, place)
+	}
+	if width != b.Width {
+		return fmt.Errorf("a page of Bulk results has %d columns for %d fields", width, b.Width)
+	}
+	if slices.IsSorted(r.order) {
+		r.order = nil
+	}
+	return nil
+}
+
+// row takes the cells that were scanned from raw, which begin at start.
+func (r *Results) row(start int, raw []byte, progress *replay) error {
+	b := &r.window.batch
+	row := b.Cells[start:]
+	if len(row) != b.Width {
+		b.Cells = b.Cells[:start]
+		return retryf("a row of Bulk results has %d cells for %d fields", len(row), b.Width)
+	}
+	if fresh, err := progress.next(raw); !fresh {
+		b.Cells = b.Cells[:start]
+		return err
+	}
+	if r.order != nil {
+		r.scratch = append(r.scratch[:0], row...)
+		for i, place := range r.order {
+			row[i] = r.scratch[place]
+		}
+	}
+	r.window.finish(raw)
+	return nil
+}

@@ -1,0 +1,138 @@
+package salesforce
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"unicode/utf8"
+
+	"source-salesforce/internal/rows"
+)
+
+// Receiver takes the rows of a query.
+type Receiver struct {
+	// Rows gets batches with one cell for each field of the query.
+	Rows func(*rows.Batch) error
+	// Total, if set, gets the number of rows that Salesforce announced.
+	Total func(int64)
+	// Page, if set, is called between replies, when no request is open.
+	Page func() error
+}
+
+// window is a stretch of a reply's body that doubles as the buffer of a batch,
+// so that most cells are never copied.
+type window struct {
+	source  io.Reader
+	batch   rows.Batch
+	deliver func(*rows.Batch) error
+	// batch.Buf[pos:end] is input that is not scanned yet. Rewritten cells lie past end.
+	pos, end int
+	// ended is why the source has no more; io.EOF if it ended cleanly.
+	ended error
+
+	// typed lists the columns whose text has a canonical form.
+	typed []typedColumn
+	// mended counts the cells that were not valid UTF-8.
+	mended int
+}
+
+type typedColumn struct {
+	index int
+	kind  rows.Kind
+	// mixed marks anyType, whose datetimes the two APIs spell differently.
+	mixed bool
+}
+
+func newWindow(fields []*Field, deliver func(*rows.Batch) error) *window {
+	w := &window{batch: rows.Batch{Width: len(fields)}, deliver: deliver}
+	for i, field := range fields {
+		if kind, mixed := field.Kind(), field.Type == "anyType"; mixed || kind != rows.Text && kind != rows.JSON {
+			w.typed = append(w.typed, typedColumn{i, kind, mixed})
+		}
+	}
+	return w
+}
+
+// open starts on a new body and keeps the memory.
+func (w *window) open(source io.Reader) {
+	w.batch.Reset()
+	w.source, w.pos, w.end, w.ended = source, 0, 0, nil
+}
+
+// flush hands on the rows that are scanned.
+func (w *window) flush() error {
+	if len(w.batch.Cells) == 0 {
+		return nil
+	}
+	err := w.deliver(&w.batch)
+	w.batch.Cells = w.batch.Cells[:0]
+	return err
+}
+
+// refill flushes, then reads on. It returns the reason when there is no more.
+func (w *window) refill() error {
+	if err := w.flush(); err != nil {
+		return err
+	}
+	if w.ended != nil {
+		return w.ended
+	}
+	buf := w.batch.Buf[:copy(w.batch.Buf, w.batch.Buf[w.pos:w.end])]
+	if len(buf) >= rows.MaxRowBytes {
+		return fmt.Errorf("a row is larger than the limit of %d MB", rows.MaxRowBytes>>20)
+	}
+	// Doubling for a row that does not fit keeps its rescans linear. Growing
+	// from a small start keeps a small reply cheap.
+	for goal := min(max(rows.BatchBytes, 2*len(buf)), rows.MaxRowBytes); len(buf) < goal && w.ended == nil; {
+		buf = slices.Grow(buf, min(goal-len(buf), max(len(buf), 16<<10)))
+		var n int
+		n, w.ended = w.source.Read(buf[len(buf):min(goal, cap(buf))])
+		buf = buf[:len(buf)+n]
+	}
+	w.batch.Buf, w.pos, w.end = buf, 0, len(buf)
+	return nil
+}
+
+// more is refill in the middle of a value, where a clean end is a cut.
+func (w *window) more() error {
+	err := w.refill()
+	if errors.Is(err, io.EOF) && errors.Is(w.ended, io.EOF) {
+		return retryf("the reply ends in the middle of a value")
+	}
+	return err
+}
+
+// finish brings the last row of the batch, scanned from raw, into canonical form.
+func (w *window) finish(raw []byte) {
+	b := &w.batch
+	row := b.Cells[len(b.Cells)-b.Width:]
+	if !utf8.Valid(raw) {
+		for i, cell := range row {
+			if text := b.Text(cell); !utf8.Valid(text) {
+				row[i] = b.Store(bytes.ToValidUTF8(text, []byte("\uFFFD")))
+				w.mended++
+			}
+		}
+	}
+	for _, column := range w.typed {
+		cell := row[column.index]
+		if cell.IsNull() {
+			continue
+		}
+		if !column.mixed {
+			row[column.index] = b.Canonical(column.kind, cell)
+		} else if text := b.Text(cell); len(text) == len("2006-01-02T15:04:05.000+0000") && bytes.HasSuffix(text, []byte("+0000")) {
+			if stamp := b.Canonical(rows.Timestamp, cell); !stamp.Misfit() {
+				row[column.index] = stamp
+			}
+		}
+	}
+}
+
+func (c *Client) reportMended(object string, w *window) {
+	if w.mended > 0 {
+		c.log.Warnf("%s: %d values were not valid UTF-8; their bad bytes became U+FFFD", object, w.mended)
+	}
+}

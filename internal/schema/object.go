@@ -1,0 +1,222 @@
+// Package schema turns describes into streams and tables: which objects are
+// offered, which columns they have, and how those are filled from fields.
+package schema
+
+import (
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"strings"
+
+	"source-salesforce/internal/config"
+	"source-salesforce/internal/fault"
+	"source-salesforce/internal/logs"
+	"source-salesforce/internal/rows"
+	"source-salesforce/internal/salesforce"
+)
+
+// Object is an sObject as the settings shape it.
+type Object struct {
+	salesforce.Summary
+	Settings config.Object
+	// Columns is in alphabetical order.
+	Columns []Column
+	// ID is nil when the object has no usable Id, and Cursor and IsDeleted when it has none.
+	ID, Cursor, IsDeleted *salesforce.Field
+	// Stamp is a field that moves when a row is edited, or nil.
+	Stamp *salesforce.Field
+	// ByID is set when queries may filter and sort on Id.
+	ByID bool
+	// Scope is the scope setting, if the object supports it.
+	Scope string
+}
+
+// Column is one property of a stream.
+type Column struct {
+	Name  string
+	Field *salesforce.Field
+	// parts is what an address or location is rebuilt from.
+	parts []part
+	// path is set for a base64 field whose URL path is built from the Id.
+	path bool
+}
+
+var cursorFields = []string{"SystemModstamp", "LastModifiedDate", "CreatedDate", "LoginTime"}
+
+// Build shapes an object by its settings. Its columns are named as the
+// field_names setting says.
+func Build(describe *salesforce.Describe, cfg *config.Source, log logs.Logger) (*Object, error) {
+	o := &Object{Summary: describe.Summary, Settings: cfg.Objects[strings.ToLower(describe.Name)]}
+	fields := map[string]*salesforce.Field{}
+	for i := range describe.Fields {
+		fields[strings.ToLower(describe.Fields[i].Name)] = &describe.Fields[i]
+	}
+	// Metadata views, event stores, and big and external objects have an Id
+	// field, but fill it with one placeholder.
+	if fields["durableid"] == nil && o.Retrieveable.On() && !hasSuffix(o.Name, "__b", "__x") {
+		o.ID = fields["id"]
+	}
+	o.ByID = o.ID != nil && o.ID.Filterable.On() && o.ID.Sortable.On() && !fixedQueries[o.Name]
+	o.IsDeleted = fields["isdeleted"]
+	o.Stamp = cmp.Or(fields["systemmodstamp"], fields["lastmodifieddate"])
+	if err := o.chooseCursor(fields); err != nil {
+		return nil, err
+	}
+	for _, scope := range describe.Scopes {
+		if strings.EqualFold(scope.Name, cfg.Scope) {
+			o.Scope = scope.Name
+		}
+	}
+	for _, name := range o.Settings.ExcludeFields {
+		switch field := fields[strings.ToLower(name)]; {
+		case field == nil:
+			log.Warnf("%s: exclude_fields names %q, which the object does not have or the user cannot see", o.Name, name)
+		case o.needs(field):
+			return nil, fault.Configf("objects.%s.exclude_fields names %s, which keeps the copy right", o.Name, field.Name).Fix("Take it off that list.")
+		default:
+			delete(fields, strings.ToLower(name))
+		}
+	}
+	maps.DeleteFunc(fields, func(_ string, field *salesforce.Field) bool {
+		return cfg.SkipFormulaFields && field.Calculated && !o.needs(field)
+	})
+	o.addColumns(describe, fields, cfg.FlattenCompounds)
+	if len(o.Columns) == 0 {
+		return nil, fault.Configf("%s has no field that the user may read", o.Name).Fix("Grant field-level access, or leave the object out.")
+	}
+	o.Rename(cfg.FieldNames, nil)
+	return o, nil
+}
+
+func (o *Object) needs(field *salesforce.Field) bool {
+	return field == o.ID || field == o.Cursor || field == o.IsDeleted
+}
+
+func (o *Object) chooseCursor(fields map[string]*salesforce.Field) error {
+	usable := func(field *salesforce.Field) bool {
+		return field != nil && field.Filterable.On() && (field.Kind() == rows.Timestamp || field.Kind() == rows.Date)
+	}
+	if name := o.Settings.Cursor; name != "" {
+		if o.Cursor = fields[strings.ToLower(name)]; !usable(o.Cursor) {
+			return fault.Configf("objects.%s.cursor is %q, which is no filterable date or datetime field that the user can see", o.Name, name).
+				Fix("Name such a field, or remove the setting.")
+		}
+		return nil
+	}
+	for _, name := range cursorFields {
+		if field := fields[strings.ToLower(name)]; usable(field) && !fixedQueries[o.Name] && !hasSuffix(o.Name, "__b") {
+			o.Cursor = field
+			break
+		}
+	}
+	return nil
+}
+
+func (o *Object) addColumns(describe *salesforce.Describe, kept map[string]*salesforce.Field, flatten bool) {
+	for i := range describe.Fields {
+		column := Column{Field: &describe.Fields[i]}
+		if kept[strings.ToLower(column.Field.Name)] != column.Field {
+			continue
+		}
+		switch column.Field.Type {
+		case "address", "location":
+			parts := partsOf(column.Field, describe)
+			column.parts = slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return kept[strings.ToLower(p.field.Name)] == nil })
+			if len(parts) > 0 && (flatten || len(column.parts) == 0) {
+				continue
+			}
+		case "base64":
+			column.path = o.ID != nil && !o.Settings.QueryBlobs
+		}
+		o.Columns = append(o.Columns, column)
+	}
+}
+
+// Column returns the column of a field, or nil.
+func (o *Object) Column(field *salesforce.Field) *Column {
+	for i := range o.Columns {
+		if o.Columns[i].Field == field {
+			return &o.Columns[i]
+		}
+	}
+	return nil
+}
+
+// NameOf returns the name of a field's column, or "".
+func (o *Object) NameOf(field *salesforce.Field) string {
+	if column := o.Column(field); column != nil {
+		return column.Name
+	}
+	return ""
+}
+
+// Table declares the object's rows to a sink.
+func (o *Object) Table(stream, name string) rows.Table {
+	table := rows.Table{
+		Stream: stream, Name: name, Comment: o.Label, History: o.Settings.History,
+		Cursor: o.NameOf(o.Cursor), Deleted: o.NameOf(o.IsDeleted),
+	}
+	if o.ID != nil {
+		table.Key = []string{o.NameOf(o.ID)}
+	}
+	for _, column := range o.Columns {
+		table.Columns = append(table.Columns, rows.Column{Name: column.Name, Kind: column.Field.Kind(), Scale: column.scale(), Comment: column.comment()})
+	}
+	return table
+}
+
+func (c *Column) scale() int {
+	if c.Field.Kind() != rows.Decimal {
+		return 0
+	}
+	return c.Field.Scale
+}
+
+func (c *Column) comment() string {
+	if c.Field.HelpText == "" {
+		return c.Field.Label
+	}
+	return c.Field.Label + ": " + c.Field.HelpText
+}
+
+// Definitions maps each column's field to a short text that changes whenever
+// its stored values may have: with its type, its formula or its parts.
+func (o *Object) Definitions() map[string]string {
+	definitions := make(map[string]string, len(o.Columns))
+	for _, column := range o.Columns {
+		detail := column.Field.Formula
+		for _, part := range column.parts {
+			detail += part.key + part.field.Formula
+		}
+		if column.path {
+			detail = "path"
+		}
+		definitions[column.Field.Name] = column.Field.Type
+		if detail != "" {
+			definitions[column.Field.Name] += fmt.Sprintf(":%08x", crc32.ChecksumIEEE([]byte(detail)))
+		}
+	}
+	return definitions
+}
+
+// Derived lists the fields whose values can change without moving the cursor.
+func (o *Object) Derived() []string {
+	var derived, viewed []string
+	for _, column := range o.Columns {
+		field := column.Field
+		switch {
+		case field.Calculated, field.Name == "Status" && datedStatus[o.Name],
+			slices.ContainsFunc(column.parts, func(p part) bool { return p.field.Calculated }):
+			derived = append(derived, field.Name)
+		case field.Name == "LastViewedDate" || field.Name == "LastReferencedDate":
+			viewed = append(viewed, field.Name)
+		}
+	}
+	// The view dates are the integration user's own, and not worth a read by themselves.
+	if len(derived) == 0 {
+		return nil
+	}
+	return append(derived, viewed...)
+}
