@@ -47,6 +47,12 @@ func New(state *State, goal Goal) *Plan {
 	return p
 }
 
+// Refit takes in fields that changed during the run, and keeps the progress.
+func (p *Plan) Refit(fields map[string]string, derived []string) {
+	p.goal.Fields, p.goal.Derived = fields, derived
+	p.forget()
+}
+
 // adopt takes another connector's progress to have been made under today's settings.
 func (p *Plan) adopt() {
 	covered := p.Selection.Start

@@ -30,6 +30,8 @@ type State struct {
 	SweepDue   bool      `json:"sweep_due,omitempty"`
 	FormulasAt time.Time `json:"formulas_at,omitzero"`
 
+	// Keyless is set once the object's Ids have turned out to be placeholders.
+	Keyless bool `json:"keyless,omitempty"`
 	// Naming is how a DuckDB table and its columns were named.
 	Naming Naming `json:"naming,omitzero"`
 	// ReplayID is the last change event that was applied.
@@ -48,9 +50,6 @@ type Selection struct {
 	Scope       string    `json:"scope,omitempty"`
 	SkipDeleted bool      `json:"skip_deleted,omitempty"`
 }
-
-// Filtered reports whether a row can stop matching by being changed.
-func (s Selection) Filtered() bool { return s.Where != "" || s.Scope != "" || s.SkipDeleted }
 
 // Naming keeps the names in a DuckDB file stable.
 type Naming struct {

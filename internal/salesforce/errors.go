@@ -121,6 +121,11 @@ func IsTooLarge(err error) bool {
 	})
 }
 
+// IsUncountable reports that an object can be read but not counted.
+func IsUncountable(err error) bool {
+	return refusalSays(err, "BIG_OBJECT_UNSUPPORTED_OPERATION", "aggregate")
+}
+
 // IsTooWide reports that a query needs fewer fields.
 func IsTooWide(err error) bool {
 	return refusalSays(err, "QUERY_TOO_COMPLICATED", "SOQL statements can not be longer") || uriTooLong(err)

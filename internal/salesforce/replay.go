@@ -1,7 +1,6 @@
 package salesforce
 
 import (
-	"errors"
 	"hash/crc32"
 
 	"source-salesforce/internal/fault"
@@ -14,10 +13,7 @@ type replay struct {
 	deliveredSum, seenSum uint32
 }
 
-var (
-	castagnoli     = crc32.MakeTable(crc32.Castagnoli)
-	errPageChanged = errors.New("a page was cut off, and held other rows when it was fetched again")
-)
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func (r *replay) restart() { r.seen, r.seenSum = 0, 0 }
 
@@ -30,7 +26,7 @@ func (r *replay) next(raw []byte) (fresh bool, err error) {
 		return true, nil
 	}
 	if r.seen == r.delivered && r.seenSum != r.deliveredSum {
-		return false, fault.Transientf("%w", errPageChanged).Fix("Run again.")
+		return false, fault.Transientf("%w: one was cut off, and held other rows when it was fetched again", ErrJobSpoilt).Fix("Run again.")
 	}
 	return false, nil
 }

@@ -11,13 +11,19 @@ import (
 	"strconv"
 	"strings"
 
+	"source-salesforce/internal/fault"
 	"source-salesforce/internal/rows"
 	"source-salesforce/internal/scan"
 )
 
-// ErrJobShort is in the chain of an error when a job's pages do not add up to
-// its number of rows. The job is of no further use.
-var ErrJobShort = errors.New("the Bulk job's pages do not add up")
+// ErrJobSpoilt is in the chain of an error when pages do not add up to their
+// number of rows, or change. Such a job is of no further use.
+var ErrJobSpoilt = errors.New("the pages of the result do not add up")
+
+// JobMiscount is the failure of a job whose pages hold another number of rows than it announced.
+func JobMiscount(delivered, announced int64) error {
+	return fault.Transientf("%w: they hold %d rows, and the Bulk job announced %d", ErrJobSpoilt, delivered, announced).Fix("Run again.")
+}
 
 // Results reads the pages of one job, one at a time.
 type Results struct {
@@ -64,7 +70,7 @@ func (r *Results) Read(ctx context.Context, page Page) (count int64, next string
 		announced, unannounced := strconv.ParseInt(reply.Header.Get("Sforce-NumberOfRecords"), 10, 64)
 		last := next == "" && page.Remaining >= 0
 		if unannounced == nil && last && announced != page.Remaining {
-			return retryf("%w: the last has %d rows where %d remain", ErrJobShort, announced, page.Remaining)
+			return retryf("%w: the last has %d rows where %d remain", ErrJobSpoilt, announced, page.Remaining)
 		}
 		if err := r.scan(reply.Body, &progress); err != nil {
 			return err
@@ -73,7 +79,7 @@ func (r *Results) Read(ctx context.Context, page Page) (count int64, next string
 		case unannounced == nil && progress.seen != announced:
 			return retryf("a page of Bulk results has %d rows, but announced %d", progress.seen, announced)
 		case progress.seen != progress.delivered || last && progress.seen != page.Remaining:
-			return retryf("%w: a page has too few rows", ErrJobShort)
+			return retryf("%w: a page has too few rows", ErrJobSpoilt)
 		}
 		return nil
 	}})

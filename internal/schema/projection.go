@@ -100,6 +100,11 @@ func NeedsREST(fields []*salesforce.Field) string {
 	return ""
 }
 
+// OneRowPerPage reports whether the fields make REST spend a call on each row.
+func OneRowPerPage(fields []*salesforce.Field) bool {
+	return slices.ContainsFunc(fields, func(field *salesforce.Field) bool { return field.Type == "base64" })
+}
+
 // Apply fills out with the columns of in's rows. The two share in's buffer.
 func (p *Projection) Apply(in, out *rows.Batch) {
 	width := len(p.sources)

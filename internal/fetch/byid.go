@@ -1,0 +1,73 @@
+package fetch
+
+import (
+	"context"
+	"slices"
+
+	"source-salesforce/internal/plan"
+	"source-salesforce/internal/rows"
+	"source-salesforce/internal/salesforce"
+	"source-salesforce/internal/schema"
+)
+
+const (
+	// IDsPerQuery fills a fifth of the longest statement, which leaves room for the widest object.
+	IDsPerQuery = 1000
+	// parentsPerQuery is what Salesforce is known to take in a filter on ContentDocumentId.
+	parentsPerQuery = 200
+)
+
+// RunIDs delivers those rows of the task's ranges that have one of the Ids.
+// It reports no progress and leaves the task's Read as it is.
+func (f *Fetcher) RunIDs(ctx context.Context, task Task, ids []string) error {
+	return f.runAmong(ctx, task, "Id", ids, IDsPerQuery)
+}
+
+func (f *Fetcher) runAmong(ctx context.Context, task Task, field string, ids []string, perQuery int) error {
+	ranges, parts := task.Read.Ranges, 1
+	task.Progress, task.Probed, task.Short = nil, nil, true
+	for chunk := range slices.Chunk(ids, perQuery) {
+		task.Read = &plan.Read{Ranges: slices.Clone(ranges)}
+		r := f.reading(task, salesforce.In(field, chunk))
+		r.parts = parts
+		if err := r.run(ctx); err != nil {
+			return err
+		}
+		parts = r.parts
+	}
+	return nil
+}
+
+// throughParents reads an object that can only be queried for given parents.
+func (f *Fetcher) throughParents(ctx context.Context, task Task, parent, field string) error {
+	id := &salesforce.Field{Name: "Id", Type: "id"}
+	var ids []string
+	children := func() error {
+		defer func() { ids = ids[:0] }()
+		return f.runAmong(ctx, task, field, ids, parentsPerQuery)
+	}
+	// Short keeps the parents on REST, whose small pages bound ids.
+	err := f.reading(Task{
+		Short:    true,
+		Object:   &schema.Object{Summary: salesforce.Summary{Name: parent}, ID: id, ByID: true},
+		Columns:  []schema.Column{{Name: id.Name, Field: id}},
+		Read:     &plan.Read{Ranges: []plan.Range{{}}},
+		Rows:     func(batch *rows.Batch) error { ids = AppendIDs(ids, batch); return nil },
+		Progress: children,
+	}).run(ctx)
+	if err == nil {
+		err = children()
+	}
+	if err == nil {
+		task.Read.Ranges = []plan.Range{}
+	}
+	return err
+}
+
+// AppendIDs appends the first column of each row.
+func AppendIDs(ids []string, batch *rows.Batch) []string {
+	for i := range batch.Len() {
+		ids = append(ids, string(batch.Text(batch.Row(i)[0])))
+	}
+	return ids
+}

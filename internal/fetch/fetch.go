@@ -1,0 +1,179 @@
+// Package fetch gets the rows of some ranges of one object out of Salesforce.
+// It chooses between REST and Bulk, and narrows a query that Salesforce finds
+// too slow or too wide.
+package fetch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"source-salesforce/internal/config"
+	"source-salesforce/internal/logs"
+	"source-salesforce/internal/plan"
+	"source-salesforce/internal/rows"
+	"source-salesforce/internal/salesforce"
+	"source-salesforce/internal/schema"
+)
+
+// API is the way by which rows come.
+type API string
+
+// The two APIs.
+const (
+	REST API = "REST"
+	Bulk API = "Bulk"
+)
+
+// ErrPlaceholderID is in the chain of an error when rows come without Ids of their own.
+var ErrPlaceholderID = errors.New("its rows have no Ids of their own")
+
+// Task is one read.
+type Task struct {
+	Object  *schema.Object
+	Columns []schema.Column
+	// Selection gives the row filter and the scope. Its dates count only through Read.
+	Selection plan.Selection
+	// Read holds the ranges that are left, and is updated as rows are delivered.
+	Read *plan.Read
+	// Short says that few rows are expected, so that counting them first would waste a call.
+	Short bool
+	// Probed, if set, is the answer to the task's Probe.
+	Probed json.RawMessage
+
+	// Rows gets batches of Columns, one at a time.
+	Rows func(*rows.Batch) error
+	// Progress, if set, is called when Read has changed, never during Rows.
+	Progress func() error
+	// Expect, if set, is told how many rows are about to come.
+	Expect func(rows int64, by API)
+}
+
+// Fetcher runs tasks, from any number of goroutines.
+type Fetcher struct {
+	client *salesforce.Client
+	config *config.Source
+	log    logs.Logger
+
+	mu   sync.Mutex
+	jobs []string
+}
+
+// New returns a Fetcher.
+func New(client *salesforce.Client, cfg *config.Source, log logs.Logger) *Fetcher {
+	return &Fetcher{client: client, config: cfg, log: log}
+}
+
+// reading is a Task under way, with what it has learnt of the object.
+type reading struct {
+	*Fetcher
+	Task
+	projection *schema.Projection
+	projected  rows.Batch
+	// narrow is a further condition on every range.
+	narrow []string
+
+	// delivered counts the rows of this reading.
+	delivered int64
+	restOnly  bool
+	// failedJobs counts the Bulk jobs that timed out in a row.
+	failedJobs int
+	// blind is set once Salesforce has refused to tell a range's extremes.
+	blind bool
+	// parts is the number of queries that the columns are split over.
+	parts int
+}
+
+func (f *Fetcher) reading(task Task, narrow ...string) *reading {
+	r := &reading{Fetcher: f, Task: task, narrow: narrow, parts: 1}
+	r.projection = task.Object.Project(task.Columns, f.client.Root())
+	r.restOnly = f.config.API == config.APIRest || task.Short
+	return r
+}
+
+// Run delivers the rows of the task's ranges.
+func (f *Fetcher) Run(ctx context.Context, task Task) error {
+	if parent, field := task.Object.Parent(); parent != "" {
+		return f.throughParents(ctx, task, parent, field)
+	}
+	return f.reading(task).run(ctx)
+}
+
+func (r *reading) run(ctx context.Context) error {
+	if done, err := r.fromProbe(ctx); done || err != nil {
+		return err
+	}
+	for len(r.Read.Ranges) > 0 {
+		before := r.delivered
+		err := r.readRange(ctx, &r.Read.Ranges[0])
+		// Without a key, rows that came twice could not be told apart.
+		repeatable := r.Object.ID != nil || r.delivered == before
+		switch {
+		case err == nil:
+			r.Read.Ranges = r.Read.Ranges[1:]
+		case repeatable && salesforce.IsTooLarge(err):
+			err = r.splitRange(ctx, err)
+		case repeatable && salesforce.IsTooWide(err):
+			err = r.splitColumns(err)
+		}
+		if err == nil && len(r.Read.Ranges) > 0 {
+			err = r.progress()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reading) readRange(ctx context.Context, span *plan.Range) error {
+	api, count, err := r.choose(ctx, span)
+	if err != nil {
+		return err
+	}
+	if count == 0 {
+		r.expect(0, REST)
+		return nil
+	}
+	if api == Bulk {
+		if handled, err := r.byBulk(ctx, span); handled {
+			return err
+		}
+	}
+	if r.parts > 1 {
+		return r.inParts(ctx, span)
+	}
+	return r.byREST(ctx, span)
+}
+
+// deliver takes a batch of the projection's fields.
+func (r *reading) deliver(fields *rows.Batch) error {
+	if r.Object.ID != nil {
+		for i := range fields.Len() {
+			if id := fields.Row(i)[0]; id.IsNull() || string(fields.Text(id)) == salesforce.PlaceholderID {
+				return fmt.Errorf("%s has an Id field, but %w", r.Object.Name, ErrPlaceholderID)
+			}
+		}
+	}
+	r.projection.Apply(fields, &r.projected)
+	if err := r.Rows(&r.projected); err != nil {
+		return err
+	}
+	r.delivered += int64(fields.Len())
+	return nil
+}
+
+func (r *reading) progress() error {
+	if r.Progress == nil {
+		return nil
+	}
+	return r.Progress()
+}
+
+func (r *reading) expect(count int64, by API) {
+	if r.Expect != nil {
+		r.Expect(count, by)
+	}
+}

@@ -1,0 +1,126 @@
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"source-salesforce/internal/plan"
+	"source-salesforce/internal/rows"
+	"source-salesforce/internal/salesforce"
+)
+
+// dawn stands in for an open start. Earlier rows fall into the first half.
+var dawn = time.Date(1999, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// splitRange halves the first range, by time while that can be done and then
+// by Id. It returns cause if the range is as narrow as can be.
+func (r *reading) splitRange(ctx context.Context, cause error) error {
+	span := r.Read.Ranges[0]
+	span.Job = nil
+	halves, err := r.halvesByTime(ctx, span)
+	if halves == nil && err == nil {
+		halves, err = r.halvesByID(ctx, span)
+	}
+	if halves == nil {
+		return cmp.Or(err, cause)
+	}
+	if len(r.Read.Ranges) == 1 {
+		r.log.Infof("%s: splitting the range, as Salesforce finds the query too large", r.Object.Name)
+	}
+	r.Read.Ranges = slices.Replace(r.Read.Ranges, 0, 1, halves...)
+	return nil
+}
+
+func (r *reading) halvesByTime(ctx context.Context, span plan.Range) ([]plan.Range, error) {
+	cursor := r.Object.Cursor
+	if cursor == nil || cursor.Kind() != rows.Timestamp || span.ToID != "" {
+		return nil, nil
+	}
+	low, high := cmp.Or(span.From, dawn), cmp.Or(span.To, r.client.Clock().Add(time.Second))
+	least, most, err := r.extremes(ctx, span, cursor)
+	if err != nil {
+		return nil, err
+	}
+	first, firstErr := time.Parse(rows.TimestampLayout, least)
+	last, lastErr := time.Parse(rows.TimestampLayout, most)
+	if firstErr == nil && lastErr == nil {
+		low, high = first, last.Add(time.Second)
+	}
+	// Seconds, as a Duration cannot span the dates that Salesforce allows.
+	middle := time.Unix((low.Unix()+high.Unix())/2, 0).UTC()
+	if !middle.After(low) {
+		return nil, nil
+	}
+	early, late := span, span
+	early.To, late.From, late.SkipNulls = middle, middle, true
+	return []plan.Range{early, late}, nil
+}
+
+func (r *reading) halvesByID(ctx context.Context, span plan.Range) ([]plan.Range, error) {
+	if !r.Object.ByID {
+		return nil, nil
+	}
+	low, high, err := r.extremes(ctx, span, r.Object.ID)
+	if err != nil {
+		return nil, err
+	}
+	if !salesforce.IsID(low) || !salesforce.IsID(high) {
+		prefix := r.Object.KeyPrefix
+		low = cmp.Or(span.AfterID, (prefix + strings.Repeat("0", 15))[:15])
+		high = cmp.Or(span.ToID, (prefix + strings.Repeat("z", 15))[:15])
+	}
+	if !salesforce.IsID(low) || !salesforce.IsID(high) || low[:15] >= high[:15] {
+		return nil, nil
+	}
+	middle := salesforce.MiddleID(low, high)
+	if strings.HasPrefix(span.AfterID, middle[:15]) {
+		return nil, nil
+	}
+	early, late := span, span
+	early.ToID, late.AfterID = middle, middle
+	return []plan.Range{early, late}, nil
+}
+
+// extremes returns the least and the greatest value of a field in the range,
+// or nothing where Salesforce will not tell.
+func (r *reading) extremes(ctx context.Context, span plan.Range, field *salesforce.Field) (least, most string, err error) {
+	if r.blind || !field.Sortable.On() {
+		return "", "", nil
+	}
+	q := r.query(span)
+	if field.Nillable {
+		q = q.And(field.Name + " != null")
+	}
+	least, err = r.first(ctx, q, field, "ASC")
+	if err == nil {
+		most, err = r.first(ctx, q, field, "DESC")
+	}
+	if salesforce.IsRefusal(err) {
+		r.blind = true
+		return "", "", r.client.Halted()
+	}
+	return least, most, err
+}
+
+func (r *reading) first(ctx context.Context, q salesforce.Query, field *salesforce.Field, direction string) (value string, err error) {
+	q.Fields, q.OrderBy, q.Limit = []*salesforce.Field{field}, field.Name+" "+direction, 1
+	_, err = r.client.Query(ctx, q, nil, salesforce.Receiver{Rows: func(batch *rows.Batch) error {
+		value = string(batch.Text(batch.Cells[0]))
+		return nil
+	}})
+	return value, err
+}
+
+// Oldest returns the earliest cursor value that the org still holds of the
+// task's object, or zero if it has none or will not tell.
+func (f *Fetcher) Oldest(ctx context.Context, task Task) (time.Time, error) {
+	value, err := f.reading(task).first(ctx, salesforce.Query{Object: task.Object.Name}, task.Object.Cursor, "ASC")
+	if salesforce.IsRefusal(err) {
+		err = f.client.Halted()
+	}
+	oldest, _ := time.Parse(rows.TimestampLayout, value)
+	return oldest, err
+}
