@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/hamba/avro/v2"
-
 	"source-salesforce/internal/pubsubpb"
 )
 
@@ -16,42 +14,42 @@ const maxSchemas = 1024
 
 var errUnusableSchema = errors.New("the schema cannot be used")
 
-// schemaCache holds header schemas by the id of their event's schema.
+// schemaCache holds header layouts by the id of their event's schema.
 type schemaCache struct {
 	mu      sync.Mutex
-	headers map[string]avro.Schema
+	headers map[string]headerLayout
 }
 
-func (s *schemaCache) get(id string) (avro.Schema, bool) {
+func (s *schemaCache) get(id string) (headerLayout, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	schema, ok := s.headers[id]
-	return schema, ok
+	layout, ok := s.headers[id]
+	return layout, ok
 }
 
-func (s *schemaCache) put(id string, schema avro.Schema) {
+func (s *schemaCache) put(id string, layout headerLayout) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// Old ids never return, and a live one costs one call to fetch again.
 	if s.headers == nil || len(s.headers) >= maxSchemas {
-		s.headers = map[string]avro.Schema{}
+		s.headers = map[string]headerLayout{}
 	}
-	s.headers[id] = schema
+	s.headers[id] = layout
 }
 
-// headerSchema returns the schema of the header of the events with a schema id.
-func (c *Client) headerSchema(ctx context.Context, id string) (avro.Schema, error) {
-	if schema, ok := c.schemas.get(id); ok {
-		return schema, nil
+// layout returns the header's layout in the events with a schema id.
+func (c *Client) layout(ctx context.Context, id string) (headerLayout, error) {
+	if layout, ok := c.schemas.get(id); ok {
+		return layout, nil
 	}
 	info, err := call(ctx, c, c.api.GetSchema, &pubsubpb.SchemaRequest{SchemaId: id})
 	if err != nil {
 		return nil, err
 	}
-	schema, err := parseHeaderSchema(info.GetSchemaJson())
+	layout, err := parseLayout(info.GetSchemaJson())
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errUnusableSchema, err)
 	}
-	c.schemas.put(id, schema)
-	return schema, nil
+	c.schemas.put(id, layout)
+	return layout, nil
 }

@@ -129,9 +129,9 @@ func (s *subscription) deliverResponse(ctx context.Context, response *pubsubpb.F
 		}
 		notice := Notice{Kind: CatchUp, Reason: "the schema of a change event could not be read"}
 		if id := event.GetEvent().GetSchemaId(); !unreadable[id] {
-			schema, err := s.client.headerSchema(ctx, id)
+			layout, err := s.client.layout(ctx, id)
 			if err == nil {
-				notice = decode(schema, event.GetEvent().GetPayload())
+				notice = decode(layout, event.GetEvent().GetPayload())
 			} else if err = s.schemaFailure(id, err); err != nil {
 				return err
 			} else {
