@@ -48,8 +48,9 @@ func NewEmitter(out *Output, stream Descriptor, tombstones bool) *Emitter {
 
 func quote(text string) string { return string(scan.AppendString(nil, []byte(text))) }
 
-// Declare sets the columns of the batches that follow.
-func (e *Emitter) Declare(table rows.Table) {
+// Declare sets the columns of the batches that follow. binned says that the
+// object has a field of its own for deleted rows, selected or not.
+func (e *Emitter) Declare(table rows.Table, binned bool) {
 	e.table, e.keys, e.tail = table, nil, "}"
 	for i, column := range table.Columns {
 		opener := ","
@@ -60,6 +61,9 @@ func (e *Emitter) Declare(table rows.Table) {
 	}
 	if e.tombstones && len(table.Key) > 0 {
 		e.tail = fmt.Sprintf(`,%q:null,%q:null}`, DeletedAtKey, DeletedByKey)
+		if !binned {
+			e.tail = fmt.Sprintf(`,%q:false`, IsDeletedKey) + e.tail
+		}
 	}
 }
 

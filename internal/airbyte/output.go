@@ -80,3 +80,10 @@ func (o *Output) ReplaceConfig(config json.RawMessage) error {
 }
 
 func now() float64 { return float64(time.Now().UnixMilli()) }
+
+// Err returns the failure of an earlier write, or nil.
+func (o *Output) Err() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.err
+}

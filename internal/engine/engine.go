@@ -31,6 +31,8 @@ type Engine struct {
 	// Start is the run's start on the server's clock.
 	Start time.Time
 
+	// began is Start on the local clock.
+	began   time.Time
 	config  *config.Source
 	log     logs.Logger
 	fetcher *fetch.Fetcher
@@ -45,7 +47,7 @@ func Connect(ctx context.Context, cfg *config.Source, sessions salesforce.Sessio
 		client.Close()
 		return nil, err
 	}
-	return &Engine{Client: client, Start: start, config: cfg, log: log, fetcher: fetch.New(client, cfg, log)}, nil
+	return &Engine{Client: client, Start: start, began: time.Now().UTC(), config: cfg, log: log, fetcher: fetch.New(client, cfg, log)}, nil
 }
 
 // Stream is one object in a run. The caller fills in the first group of fields.

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"source-salesforce/internal/fetch"
-	"source-salesforce/internal/plan"
 	"source-salesforce/internal/salesforce"
 )
 

@@ -104,7 +104,9 @@ func (r *replication) run(ctx context.Context) error {
 		err = r.replicate(ctx)
 	}
 	if err == nil {
-		r.saved = nil
+		if r.saved = nil; r.target.Mirror {
+			r.State.CurrentAt = r.began
+		}
 		return r.writer.Complete(ctx, r.State.JSON())
 	}
 	if r.resumable() && (r.unsaved || !slices.Equal(r.saved, r.State.Jobs())) {

@@ -30,6 +30,9 @@ type State struct {
 	SweepDue   bool      `json:"sweep_due,omitempty"`
 	FormulasAt time.Time `json:"formulas_at,omitzero"`
 
+	// CurrentAt is the start of the last sync that finished the object. It alone
+	// is on the local clock, which is what a monitor compares it with.
+	CurrentAt time.Time `json:"current_at,omitzero"`
 	// Keyless is set once the object's Ids have turned out to be placeholders.
 	Keyless bool `json:"keyless,omitempty"`
 	// Naming is how a DuckDB table and its columns were named.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"source-salesforce/internal/config"
+	"source-salesforce/internal/fault"
 	"source-salesforce/internal/logs"
 	"source-salesforce/internal/salesforce"
 )
@@ -145,4 +146,10 @@ func Misspelt(objects []salesforce.Summary, cfg *config.Source) []string {
 	}
 	slices.Sort(problems)
 	return problems
+}
+
+// NothingOffered is the failure of filters that leave out every object.
+func NothingOffered(objects int) error {
+	return fault.Configf("the filters leave out all %d objects that the user can see", objects).
+		Fix("Check object_filter, include_objects, exclude_objects, only_included and streams_criteria.")
 }

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"source-salesforce/internal/local"
+	"source-salesforce/internal/logs"
+)
+
+// console prints for people: results on standard output, all else on standard error.
+type console struct {
+	out, errOut io.Writer
+	// json is the --json flag; reported is set once a JSON result, which carries any failure, is printed.
+	json, reported bool
+	// stamped puts the time before each log line, for a run that lasts.
+	stamped bool
+
+	mu sync.Mutex
+	// bars is set while progress bars are drawn, and prints above them.
+	bars io.Writer
+}
+
+func (c *console) jsonFlag(command *cobra.Command) {
+	command.Flags().BoolVar(&c.json, "json", false, "print the result as JSON")
+}
+
+// printable spells out what a terminal would act on. The org's text passes through here.
+func printable(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+// log is a logs.Logger.
+func (c *console) log(level logs.Level, text string) {
+	if level == logs.Warn {
+		text = "Warning: " + text
+	}
+	if c.stamped {
+		text = time.Now().Format(time.DateTime) + " " + text
+	}
+	var lines strings.Builder
+	for line := range strings.SplitSeq(text, "\n") {
+		lines.WriteString(printable(line) + "\n")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	to := c.errOut
+	if c.bars != nil {
+		to = c.bars
+	}
+	_, _ = io.WriteString(to, lines.String()) // there is nowhere left to report a failure
+}
+
+func (c *console) fail(err error) {
+	if c.json && !c.reported {
+		_ = c.printJSON(local.FailureOf(err)) // the line below says the same
+	}
+	c.log(logs.Info, "Error: "+err.Error())
+}
+
+func (c *console) printJSON(result any) error {
+	c.reported = true
+	encoder := json.NewEncoder(c.out)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(result)
+}
+
+// printf prints a line of a result. A failure to write shows when its table is flushed.
+func (c *console) printf(format string, args ...any) {
+	_, _ = fmt.Fprintf(c.out, format+"\n", args...)
+}
+
+// table prints aligned columns.
+type table struct{ *tabwriter.Writer }
+
+func (c *console) table(headings ...string) table {
+	t := table{tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)}
+	t.row(headings...)
+	return t
+}
+
+func (t table) row(cells ...string) {
+	for i := range cells {
+		cells[i] = printable(cells[i])
+	}
+	_, _ = io.WriteString(t, strings.TrimRight(strings.Join(cells, "\t"), "\t")+"\n") // Flush reports it
+}
+
+func count(n int64) string { return message.NewPrinter(language.English).Sprint(n) }
+
+func seconds(s float64) string { return fmt.Sprintf("%.1fs", s) }
+
+func moment(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return t.UTC().Format(time.RFC3339)
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"path"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"source-salesforce/internal/config"
+	"source-salesforce/internal/fault"
+	"source-salesforce/internal/local"
+)
+
+// mirrorFlags are those that sync, verify and plan share.
+type mirrorFlags struct {
+	config, db      string
+	objects         []string
+	allowMassDelete bool
+}
+
+func (a *app) addMirrorFlags(command *cobra.Command, flags *mirrorFlags) {
+	configFlag(command, &flags.config)
+	command.Flags().StringSliceVar(&flags.objects, "objects", nil, "limit this run to these `names` and patterns, such as Account,*__c")
+	a.jsonFlag(command)
+	// An empty shell variable must not turn into a run over every object.
+	command.PreRunE = func(command *cobra.Command, _ []string) error {
+		if command.Flags().Changed("objects") && strings.Trim(strings.Join(flags.objects, ""), " ") == "" {
+			return errors.New("--objects is empty")
+		}
+		return nil
+	}
+}
+
+func massDeleteFlag(command *cobra.Command, flags *mirrorFlags) {
+	command.Flags().BoolVar(&flags.allowMassDelete, "allow-mass-delete", false, "let a sweep mark over half of an object's rows as deleted")
+}
+
+// withMirror opens the config and the file around a command's work.
+func (a *app) withMirror(ctx context.Context, flags *mirrorFlags, access local.Access, work func(*local.Mirror, local.Options) error) error {
+	options := local.Options{AllowMassDelete: flags.allowMassDelete}
+	for _, pattern := range strings.Fields(strings.Join(flags.objects, " ")) {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fault.Configf("--objects has the broken pattern %q", pattern).Fix("Use * for any text, as in Account*.")
+		}
+		options.Objects = append(options.Objects, pattern)
+	}
+	if flags.db == "" && access != local.ReadOnly {
+		return fault.Configf("--db is empty").Fix("Give it the path of a DuckDB file.")
+	}
+	cfg, err := config.Load(flags.config, config.ForLocal, a.log)
+	if err != nil {
+		return err
+	}
+	mirror, err := local.Open(ctx, cfg, flags.db, access, a.log)
+	if err != nil {
+		return err
+	}
+	err = work(mirror, options)
+	if closeErr := mirror.Close(); err == nil {
+		return closeErr
+	}
+	return err
+}

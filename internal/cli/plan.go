@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"source-salesforce/internal/local"
+)
+
+func (a *app) plan() *cobra.Command {
+	var flags mirrorFlags
+	command := a.command("plan --config F [--db FILE] [--objects A,B*]", "Forecast the rows and API calls of a sync", func(ctx context.Context) error {
+		return a.withMirror(ctx, &flags, local.ReadOnly, func(mirror *local.Mirror, options local.Options) error {
+			forecast, err := mirror.Plan(ctx, options.Objects)
+			return cmp.Or(err, a.printForecast(forecast))
+		})
+	})
+	command.Long = `Forecast the rows, the API and the calls of a sync for each object, against what
+the org has left today. It counts rows but reads none, and writes nothing.`
+	a.addMirrorFlags(command, &flags)
+	command.Flags().StringVar(&flags.db, "db", "", "the DuckDB `file` to carry on from; without it, a first load is forecast")
+	return command
+}
+
+func (a *app) printForecast(forecast *local.Forecast) error {
+	if a.json {
+		return a.printJSON(forecast)
+	}
+	if len(forecast.Objects) == 0 {
+		return nil
+	}
+	t := a.table("OBJECT", "ROWS", "API", "CALLS", "WORK")
+	for _, object := range forecast.Objects {
+		rows := "unknown"
+		if object.Rows != nil {
+			rows = count(*object.Rows)
+		}
+		t.row(object.Object, rows, cmp.Or(string(object.API), "-"), count(object.APICalls), cmp.Or(object.Error, strings.Join(object.Work, ", ")))
+	}
+	t.row("Total", count(forecast.Rows), "", count(forecast.APICalls), "with the calls that objects share")
+	err := t.Flush()
+	switch quota := forecast.Quota; {
+	case quota.Max == 0:
+		a.printf("The org does not tell its daily quota.")
+	case forecast.Fits:
+		a.printf("This fits: the org has %s of %s calls left today, and max_api_usage_percent allows %s of them.",
+			count(max(quota.Max-quota.Used, 0)), count(quota.Max), count(forecast.Allowed))
+	default:
+		a.printf("This does not fit: the org has %s of %s calls left today, and max_api_usage_percent allows %s of them. A sync stops there, and the next carries on.",
+			count(max(quota.Max-quota.Used, 0)), count(quota.Max), count(forecast.Allowed))
+	}
+	return err
+}

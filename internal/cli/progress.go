@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
+
+	"source-salesforce/internal/engine"
+	"source-salesforce/internal/logs"
+)
+
+// progress shows each object's rows as they come: as bars on a terminal, and as lines elsewhere.
+type progress struct {
+	*console
+	// display is nil when standard error is no terminal.
+	display *mpb.Progress
+
+	turn  sync.Mutex
+	shown map[*engine.Stream]*mpb.Bar
+	// told holds the rows of each stream's last line.
+	told     map[*engine.Stream]int64
+	failures map[string]bool
+}
+
+// rowsPerLine is how often a plain line tells of a long read.
+const rowsPerLine = 100_000
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func (c *console) showProgress() *progress {
+	p := &progress{console: c, shown: map[*engine.Stream]*mpb.Bar{}, told: map[*engine.Stream]int64{}, failures: map[string]bool{}}
+	if isTerminal(c.errOut) {
+		p.display = mpb.New(mpb.WithOutput(c.errOut), mpb.WithWidth(30))
+		c.printAbove(p.display)
+	}
+	return p
+}
+
+func (c *console) printAbove(bars io.Writer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.bars = bars
+}
+
+func (p *progress) close() {
+	if p.display != nil {
+		p.display.Wait()
+		p.printAbove(nil)
+	}
+}
+
+func (p *progress) watch(stream *engine.Stream, event engine.Event) {
+	p.turn.Lock()
+	defer p.turn.Unlock()
+	done, expected := stream.Rows.Load()+stream.Checked.Load(), stream.Expected.Load()
+	if event == engine.Ended {
+		p.tellFailure(stream)
+	}
+	if p.display != nil {
+		p.draw(stream, event, done, expected)
+		return
+	}
+	switch {
+	case event == engine.Advanced && done-p.told[stream] >= rowsPerLine:
+		p.told[stream] = done
+		p.log(logs.Info, fmt.Sprintf("%s: %s of %s rows read", stream.Name, count(done), count(max(expected, done))))
+	case event == engine.Ended && stream.Err == nil:
+		p.log(logs.Info, fmt.Sprintf("%s: done, %s rows read", stream.Name, count(done)))
+	}
+}
+
+func (p *progress) draw(stream *engine.Stream, event engine.Event, done, expected int64) {
+	switch event {
+	case engine.Started:
+		p.shown[stream] = p.display.AddBar(0,
+			mpb.PrependDecorators(decor.Name(printable(stream.Name), decor.WCSyncSpaceR)),
+			mpb.AppendDecorators(decor.Any(func(s decor.Statistics) string { return count(s.Current) + " rows" }, decor.WCSyncSpace)))
+	case engine.Estimated, engine.Advanced:
+		p.shown[stream].SetTotal(max(expected, done), false)
+		p.shown[stream].SetCurrent(done)
+	case engine.Ended:
+		p.shown[stream].Abort(true)
+	}
+}
+
+// tellFailure logs an object's error, of which the run's last words name only
+// one. A failure of the whole org would repeat for every object.
+func (p *progress) tellFailure(stream *engine.Stream) {
+	if stream.Err != nil && !p.failures[stream.Err.Error()] {
+		p.failures[stream.Err.Error()] = true
+		p.log(logs.Info, fmt.Sprintf("%s: failed: %v", stream.Name, stream.Err))
+	}
+}

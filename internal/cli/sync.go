@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"source-salesforce/internal/engine"
+	"source-salesforce/internal/follow"
+	"source-salesforce/internal/local"
+	"source-salesforce/internal/logs"
+)
+
+func (a *app) sync() *cobra.Command {
+	var flags mirrorFlags
+	var full, following bool
+	command := a.command("sync --config F --db FILE [--objects A,B*] [--full] [--follow]", "Bring a DuckDB file up to date with the org", func(ctx context.Context) error {
+		if following {
+			return a.follow(ctx, &flags, full)
+		}
+		return a.syncOnce(ctx, &flags, full)
+	})
+	command.Long = `Bring a DuckDB file up to date with the org: new and changed rows, deletes,
+new fields and formulas. An interrupted run carries on where it stopped.
+
+Without --objects, sync takes the objects that the file holds. If the file was
+first made without --objects, or include_objects is set, it also takes every
+other object that passes the filters.`
+	a.addMirrorFlags(command, &flags)
+	dbFlag(command, &flags.db)
+	massDeleteFlag(command, &flags)
+	command.Flags().BoolVar(&full, "full", false, "read the objects again from the start; deleted rows and history are kept")
+	command.Flags().BoolVar(&following, "follow", false, "keep running: poll every poll_interval, and stream changes if streaming is set")
+	return command
+}
+
+func (a *app) syncOnce(ctx context.Context, flags *mirrorFlags, full bool) error {
+	return a.withMirror(ctx, flags, local.Exclusive, func(mirror *local.Mirror, options local.Options) error {
+		progress := a.showProgress()
+		options.Watch = progress.watch
+		options.Described = func(streams []*engine.Stream) {
+			for _, stream := range streams {
+				stream.Whole = full
+			}
+		}
+		report, err := mirror.Sync(ctx, options)
+		progress.close()
+		return cmp.Or(err, a.printReport(report))
+	})
+}
+
+func (a *app) printReport(report *local.Report) error {
+	if a.json {
+		return a.printJSON(report)
+	}
+	if len(report.Objects) == 0 {
+		return nil
+	}
+	t := a.table("OBJECT", "ROWS", "DELETES", "API CALLS", "TIME", "RESULT")
+	row := func(name string, work local.Work, outcome string) {
+		if work.Error != "" {
+			outcome = "failed"
+		}
+		t.row(name, count(work.Rows), count(work.Deletes), count(work.APICalls), seconds(work.Seconds), outcome)
+	}
+	for _, object := range report.Objects {
+		row(object.Object, object.Work, "ok, by "+string(object.API))
+	}
+	row("Total", report.Work, "ok")
+	if err := t.Flush(); err != nil || report.Quota.Max == 0 {
+		return err
+	}
+	a.printf("The total counts the calls that objects share. The org has used %v of its daily calls.", report.Quota)
+	return nil
+}
+
+func (a *app) follow(ctx context.Context, flags *mirrorFlags, full bool) error {
+	a.stamped = true
+	return a.withMirror(ctx, flags, local.Shared, func(mirror *local.Mirror, options local.Options) error {
+		err := follow.Run(ctx, mirror, follow.Options{Options: options, Full: full, Log: a.log, Polled: func(report *local.Report) {
+			if a.json {
+				_ = a.printJSON(report) // a closed output must not end the following
+				a.reported = false
+			} else if len(report.Objects) > 0 {
+				a.log(logs.Info, fmt.Sprintf("Polled %d objects: %s rows, %s deletes, %s API calls, %s",
+					len(report.Objects), count(report.Rows), count(report.Deletes), count(report.APICalls), seconds(report.Seconds)))
+			}
+		}})
+		if err == nil {
+			a.log(logs.Info, "Stopped; progress is saved")
+		}
+		return err
+	})
+}

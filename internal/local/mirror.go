@@ -1,0 +1,117 @@
+// Package local keeps a DuckDB file equal to an org: it chooses the objects,
+// names their tables, and reports on the engine's work.
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"source-salesforce/internal/auth"
+	"source-salesforce/internal/config"
+	"source-salesforce/internal/engine"
+	"source-salesforce/internal/logs"
+	"source-salesforce/internal/store"
+)
+
+// Mirror is a DuckDB file with the org that it copies. Its methods run one at a time.
+type Mirror struct {
+	Config   *config.Source
+	Sessions *auth.Manager
+
+	path    string
+	options store.Options
+	log     logs.Logger
+	// db is nil while the file does not exist. It is made only once there is something to put in it.
+	db  *store.DB
+	org *engine.Engine
+	// foreign is set when the file was filled from another org, and so must be left as it is.
+	foreign bool
+	// said holds what has been logged about the choice of objects, which a follower would repeat.
+	said map[string]bool
+}
+
+// Access is how a Mirror holds its file.
+type Access int
+
+const (
+	// Exclusive holds the file until Close.
+	Exclusive Access = iota
+	// Shared holds it only while writing.
+	Shared
+	// ReadOnly never writes it.
+	ReadOnly
+)
+
+// Open takes hold of the file, if it exists, before any API call is spent.
+func Open(ctx context.Context, cfg *config.Source, path string, access Access, log logs.Logger) (*Mirror, error) {
+	m := &Mirror{
+		Config: cfg, Sessions: auth.ForLocal(cfg, log), path: path, log: log, said: map[string]bool{},
+		options: store.Options{HardDelete: cfg.HardDelete, Share: access == Shared, ReadOnly: access == ReadOnly, Log: log},
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return m, nil
+	}
+	return m, m.openFile(ctx)
+}
+
+func (m *Mirror) openFile(ctx context.Context) (err error) {
+	m.db, err = store.Open(ctx, m.path, m.options)
+	return err
+}
+
+// Close lets go of the file and the org.
+func (m *Mirror) Close() error {
+	m.disconnect()
+	if m.db == nil {
+		return nil
+	}
+	return m.db.Close()
+}
+
+// connect starts a run: a failure that halted the last one is forgotten.
+func (m *Mirror) connect(ctx context.Context) error {
+	org, err := engine.Connect(ctx, m.Config, m.Sessions, m.log)
+	if err != nil {
+		return err
+	}
+	m.disconnect()
+	m.org = org
+	return nil
+}
+
+func (m *Mirror) disconnect() {
+	if m.org != nil {
+		m.org.Client.Close()
+	}
+}
+
+// bind refuses a file that was filled from another org.
+func (m *Mirror) bind(ctx context.Context) error {
+	session, err := m.org.Client.Session(ctx)
+	if err != nil {
+		return err
+	}
+	id, err := m.org.Client.OrgID(ctx)
+	if err != nil {
+		return err
+	}
+	err = m.db.BindOrg(ctx, id, session.InstanceURL)
+	m.foreign = err != nil
+	return err
+}
+
+func (m *Mirror) target(options *Options) *engine.Target {
+	return &engine.Target{Sink: m.db, Mirror: true, AllowMassDelete: options.AllowMassDelete, Flush: m.db.Flush, Watch: options.Watch}
+}
+
+// once is a logger that says each thing only the first time.
+func (m *Mirror) once() logs.Logger {
+	return func(level logs.Level, message string) {
+		if m.log != nil && !m.said[message] {
+			m.said[message] = true
+			m.log(level, message)
+		}
+	}
+}

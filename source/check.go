@@ -1,0 +1,31 @@
+package source
+
+import (
+	"context"
+	"io"
+
+	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/auth"
+	"source-salesforce/internal/config"
+	"source-salesforce/internal/engine"
+)
+
+// Check tries the config against the org, and prints the outcome with every
+// problem that it finds. A failed check is a result, not an error.
+func Check(ctx context.Context, out io.Writer, configPath string) error {
+	output := airbyte.NewOutput(out)
+	return output.Checked(check(ctx, output, configPath))
+}
+
+func check(ctx context.Context, output *airbyte.Output, configPath string) error {
+	cfg, err := config.Load(configPath, config.ForAirbyte, output.Log)
+	if err != nil {
+		return err
+	}
+	org, err := engine.Connect(ctx, cfg, auth.ForAirbyte(cfg, output.ReplaceConfig, output.Log), output.Log)
+	if err != nil {
+		return err
+	}
+	defer org.Client.Close()
+	return org.Problems(ctx)
+}

@@ -1,0 +1,114 @@
+package source
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/config"
+	"source-salesforce/internal/engine"
+	"source-salesforce/internal/fault"
+	"source-salesforce/internal/jsonfile"
+	"source-salesforce/internal/logs"
+	"source-salesforce/internal/plan"
+	"source-salesforce/internal/rows"
+	"source-salesforce/internal/schema"
+)
+
+// reader is one run of read.
+type reader struct {
+	output *airbyte.Output
+	log    logs.Logger
+	config *config.Source
+	org    *engine.Engine
+
+	objects []*engine.Stream
+	// streams holds each of objects by its name.
+	streams map[string]*stream
+	// describes is the stream of raw describes, if the catalog has it.
+	describes *stream
+}
+
+// stream is a configured stream with its output.
+type stream struct {
+	*airbyte.ConfiguredStream
+	emitter *airbyte.Emitter
+	// binned is set when the object has an IsDeleted field.
+	binned bool
+}
+
+func (r *reader) add(configured *airbyte.ConfiguredStream, states map[string]json.RawMessage, catalogPath, statePath string) error {
+	name := configured.Stream.Name
+	s := &stream{ConfiguredStream: configured, emitter: airbyte.NewEmitter(r.output, configured.Stream.Descriptor(), r.config.EmitPurged)}
+	if r.streams[name] != nil {
+		return fault.Configf("catalog %s lists %q in two namespaces", catalogPath, name).Fix("Remove one of them.")
+	}
+	if name == schema.DescribeStream {
+		r.describes = s
+		return nil
+	}
+	properties, err := s.properties(catalogPath)
+	if err != nil {
+		return err
+	}
+	state, err := s.state(states[strings.ToLower(name)])
+	if err != nil {
+		return fault.Configf("state %s: the stream_state of %q cannot be used: %w", statePath, name, err).
+			Fix("Pass a state that read printed, or remove the stream's entry to read it from the start.")
+	}
+	r.streams[name] = s
+	r.objects = append(r.objects, &engine.Stream{
+		Name: name, State: state, Fleeting: !s.keepsState(), NeedsKey: s.DestinationSyncMode == airbyte.AppendDedup,
+		Shape: func(object *schema.Object) rows.Table {
+			s.binned = object.IsDeleted != nil
+			r.selectColumns(object, properties)
+			return object.Table(name, name)
+		},
+	})
+	return nil
+}
+
+// properties maps the selected properties to their fields' API names, where the catalog gives them.
+func (s *stream) properties(catalogPath string) (map[string]string, error) {
+	var declared struct {
+		Properties map[string]airbyte.Hints `json:"properties"`
+	}
+	if text := s.Stream.JSONSchema; len(text) > 0 {
+		if err := jsonfile.Decode(fmt.Sprintf("catalog %s: the json_schema of %q", catalogPath, s.Stream.Name), text, &declared); err != nil {
+			return nil, err
+		}
+	}
+	properties := map[string]string{}
+	for name, hints := range declared.Properties {
+		properties[name] = hints.SalesforceName
+	}
+	return properties, nil
+}
+
+// selectColumns keeps the listed properties. A schema that lists none selects them all.
+func (r *reader) selectColumns(object *schema.Object, properties map[string]string) {
+	if len(properties) == 0 {
+		return
+	}
+	if unknown := object.Select(properties); len(unknown) > 0 {
+		r.log.Warnf("%s: the catalog lists fields that are gone, hidden from the user or left out by the settings: %s", object.Name, strings.Join(unknown, ", "))
+	}
+}
+
+// keepsState reports that the platform hands this run's state to the next. For
+// a full refresh, that is only another attempt at the same generation.
+func (s *stream) keepsState() bool {
+	return s.SyncMode == airbyte.Incremental || s.GenerationID != nil && s.DestinationSyncMode != airbyte.Overwrite
+}
+
+func (s *stream) state(text json.RawMessage) (*plan.State, error) {
+	if !s.keepsState() {
+		return &plan.State{}, nil
+	}
+	state, err := plan.Parse(text)
+	if err == nil && s.SyncMode == airbyte.FullRefresh && (state.Unfinished == nil || state.Unfinished.Kind != plan.Whole) {
+		return &plan.State{}, nil
+	}
+	return state, err
+}
