@@ -2,6 +2,15 @@
 // credentials fresh.
 package auth
 
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"strings"
+
+	"source-salesforce/internal/config"
+)
+
 // Session is an access token with the org that it opens.
 type Session struct {
 	AccessToken string
@@ -9,4 +18,49 @@ type Session struct {
 	InstanceURL string
 	// OrgID is the org's 15-character id, or empty where the login did not tell.
 	OrgID string
+}
+
+// orgIDPattern finds the org in a login's identity URL, or at the start of an access token.
+var orgIDPattern = regexp.MustCompile(`/id/(\w{15})\w{0,3}/|^(00D\w{12})!`)
+
+func orgID(text string) string {
+	if match := orgIDPattern.FindStringSubmatch(text); match != nil {
+		return match[1] + match[2]
+	}
+	return ""
+}
+
+// A session note is "1:org:token:login": the format's version, the org's id,
+// and digests of the access token and of the credentials that got it.
+const noteVersion = "1"
+
+// withSession returns c holding the session, as it is stored.
+func withSession(c config.Credentials, s Session) config.Credentials {
+	c.AccessToken, c.InstanceURL = s.AccessToken, s.InstanceURL
+	c.SessionNote = strings.Join([]string{noteVersion, s.OrgID, digest(s.AccessToken), loginDigest(c)}, ":")
+	return c
+}
+
+// storedSession returns the session that c holds, unless it was saved for other
+// credentials: a config that was edited for another org must not open the old one.
+func storedSession(c config.Credentials) Session {
+	s := Session{AccessToken: c.AccessToken, InstanceURL: c.InstanceURL, OrgID: orgID(c.AccessToken)}
+	note := strings.Split(c.SessionNote, ":")
+	if len(note) != 4 || note[0] != noteVersion || note[2] != digest(c.AccessToken) {
+		return s
+	}
+	if note[3] != loginDigest(c) && c.Flow != config.FlowNone {
+		return Session{}
+	}
+	s.OrgID = note[1]
+	return s
+}
+
+func loginDigest(c config.Credentials) string {
+	return digest(string(c.Flow), c.LoginURL, c.ClientID, c.ClientSecret, c.RefreshToken, c.Username)
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
 }

@@ -34,6 +34,8 @@ const (
 // Source is a checked source config, with every default filled in.
 type Source struct {
 	Credentials Credentials
+	// File is where the config came from, and where fresh tokens go.
+	File File
 
 	// APIVersion is spelled like 66.0.
 	APIVersion string
@@ -82,20 +84,20 @@ type Source struct {
 // Object holds the settings of one object.
 type Object struct {
 	// Where is a SOQL condition that cannot escape a pair of parentheses.
-	Where         string   `json:"where,omitempty"`
-	ExcludeFields []string `json:"exclude_fields,omitempty"`
-	// QueryBlobs asks Salesforce for base64 fields, at one row per call,
-	// instead of building their paths from the Id.
-	QueryBlobs bool   `json:"query_blobs,omitempty"`
-	Cursor     string `json:"cursor,omitempty"`
-	History    bool   `json:"history,omitempty"`
+	Where string `json:"where,omitempty" jsonschema:"title=Row filter,example=Type = 'Customer'" jsonschema_description:"A SOQL condition that rows must meet, without the word WHERE."`
+
+	ExcludeFields []string `json:"exclude_fields,omitempty" jsonschema:"title=Fields to leave out" jsonschema_description:"API names of fields that are not read."`
+
+	QueryBlobs bool `json:"query_blobs,omitempty" jsonschema:"title=Query base64 fields,default=false" jsonschema_description:"Ask Salesforce for base64 fields, at one row per call, instead of building their paths from the Id."`
+
+	Cursor string `json:"cursor,omitempty" jsonschema:"title=Cursor field,example=LastModifiedDate" jsonschema_description:"The date field that finds changed rows, in place of the automatic choice."`
+
+	History bool `json:"history,omitempty" jsonschema:"title=Keep history,default=false" jsonschema_description:"For sync: keep every version of a row in the history schema."`
 }
 
 // Criterion is one entry of streams_criteria.
 type Criterion struct {
-	Criteria string `json:"criteria"`
-	Value    string `json:"value"`
-}
+	Criteria string `json:"criteria" jsonschema:"required,title=Test,default=contains,enum=starts with,enum=ends with,enum=contains,enum=exacts,enum=starts not with,enum=ends not with,enum=not contains,enum=not exacts" jsonschema_description:"How the object's name is compared, in any letter case."`
 
-// Credentials is what a login needs.
-type Credentials struct{}
+	Value string `json:"value" jsonschema:"required,title=Text" jsonschema_description:"What the name is compared with."`
+}

@@ -1,0 +1,138 @@
+package auth
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+
+	"source-salesforce/internal/config"
+	"source-salesforce/internal/fault"
+	"source-salesforce/internal/logs"
+)
+
+const attempts = 5
+
+// Manager supplies the session of one config. It is safe for concurrent use.
+type Manager struct {
+	endpoint   *endpoint
+	retryDelay time.Duration
+	log        logs.Logger
+
+	// turn is a mutex, over the fields below, that a context can stop waiting for.
+	turn    chan struct{}
+	store   *store
+	session Session
+	// reusable is set once a refresh has shown that the org does not rotate tokens.
+	reusable bool
+	failure  error
+	failedAt time.Time
+}
+
+// ForAirbyte returns a manager that hands a config with a rotated refresh token
+// to control, and also saves it to the file where that is writable.
+func ForAirbyte(cfg *config.Source, control func(wholeConfig json.RawMessage) error, log logs.Logger) *Manager {
+	m := ForLocal(cfg, log)
+	m.store.control = control
+	return m
+}
+
+// ForLocal returns a manager that saves sessions and rotated refresh tokens to
+// the config file, or else in the user's configuration directory.
+func ForLocal(cfg *config.Source, log logs.Logger) *Manager {
+	return &Manager{
+		endpoint: newEndpoint(cfg), retryDelay: cfg.RetryDelay, log: log,
+		turn: make(chan struct{}, 1), store: newStore(cfg, log),
+	}
+}
+
+// Session returns the session in use: at first the stored one, or else a new one.
+func (m *Manager) Session(ctx context.Context) (Session, error) { return m.Renew(ctx, Session{}) }
+
+// Renew returns a session other than the one that Salesforce refused. However
+// many callers report the same session, there is one login.
+func (m *Manager) Renew(ctx context.Context, refused Session) (Session, error) {
+	asked := time.Now()
+	select {
+	case m.turn <- struct{}{}:
+		defer func() { <-m.turn }()
+	case <-ctx.Done():
+		return Session{}, context.Cause(ctx)
+	}
+	if m.session.AccessToken != "" && m.session.AccessToken != refused.AccessToken {
+		return m.session, nil
+	}
+	// A passing failure answers the other callers of the same moment too, and is
+	// then forgotten so that a long run outlives an outage.
+	if m.failure != nil && (fault.KindOf(m.failure) != fault.Transient || asked.Before(m.failedAt.Add(attempts*m.retryDelay))) {
+		return Session{}, m.failure
+	}
+	session, err := m.loginWithRetries(ctx, refused.AccessToken == "")
+	if err != nil {
+		if !errors.Is(err, context.Cause(ctx)) {
+			m.failure, m.failedAt = err, time.Now()
+		}
+		return Session{}, err
+	}
+	m.session, m.failure = session, nil
+	return session, nil
+}
+
+// Redact removes every secret that the manager has seen from text.
+func (m *Manager) Redact(text string) string { return m.endpoint.secrets.redact(text) }
+
+func (m *Manager) loginWithRetries(ctx context.Context, takeStored bool) (Session, error) {
+	for attempt := 1; ; attempt++ {
+		session, err := m.login(ctx, takeStored)
+		failed, passing := errors.AsType[*outage](err)
+		if !passing {
+			return session, err
+		}
+		if failed.maybeServed && m.store.credentials.Flow == config.FlowRefreshToken && !m.reusable {
+			return Session{}, fault.Transientf("%w; the refresh token was not sent again, since it may be single-use and spent", err).
+				Fix("Run again. If the token is then refused, log in anew.")
+		}
+		if attempt == attempts {
+			return Session{}, fault.Transientf("%w, in %d attempts", err, attempts).Fix("Check the network and the login host (domain_url), then run again.")
+		}
+		pause := min(retryablehttp.DefaultBackoff(m.retryDelay, time.Minute, attempt-1, failed.reply), 5*time.Minute)
+		m.log.Warnf("%v; attempt %d of %d follows in %v", err, attempt+1, attempts, pause)
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return Session{}, context.Cause(ctx)
+		}
+	}
+}
+
+// login makes one attempt, with the newest stored token and under the lock
+// that other processes respect.
+func (m *Manager) login(ctx context.Context, takeStored bool) (Session, error) {
+	unlock, err := m.store.open(ctx)
+	if err != nil {
+		return Session{}, err
+	}
+	defer unlock()
+	credentials := m.store.credentials
+	m.endpoint.secrets.add(credentials.ClientSecret, credentials.RefreshToken, credentials.AccessToken)
+	if stored := storedSession(credentials); takeStored && stored.AccessToken != "" {
+		return stored, nil
+	}
+	token, err := m.endpoint.grant(ctx, credentials)
+	if err != nil {
+		return Session{}, err
+	}
+	rotated := credentials.Flow == config.FlowRefreshToken && token.RefreshToken != credentials.RefreshToken
+	m.reusable = !rotated
+	if rotated {
+		credentials.RefreshToken = token.RefreshToken
+	}
+	// The old token is dead even if the rest of the reply is unusable.
+	session, unusable := sessionOf(token)
+	if err := m.store.save(withSession(credentials, session), rotated); err != nil {
+		return Session{}, err
+	}
+	return session, unusable
+}

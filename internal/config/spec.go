@@ -1,0 +1,103 @@
+package config
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	"github.com/invopop/jsonschema"
+)
+
+// group is a section of Airbyte's form.
+type group struct {
+	ID       string `json:"id"`
+	Title    string `json:"title"`
+	settings any
+}
+
+var groups = []group{
+	{"login", "Login", loginSettings{}},
+	{"objects", "Objects and fields", objectSettings{}},
+	{"rows", "Rows", rowSettings{}},
+	{"api", "API and quota", apiSettings{}},
+	{"sync", "For the sync command only", syncSettings{}},
+}
+
+// Spec returns the source's Airbyte ConnectorSpecification.
+func Spec() json.RawMessage {
+	// Nothing is required, since each login flow needs other keys.
+	form := &jsonschema.Schema{
+		Version:              "http://json-schema.org/draft-07/schema#",
+		Title:                "Salesforce source",
+		Type:                 "object",
+		Properties:           jsonschema.NewProperties(),
+		AdditionalProperties: jsonschema.TrueSchema,
+		Extras:               map[string]any{"groups": groups},
+	}
+	for _, g := range groups {
+		for key, property := range schemaOf(reflect.TypeOf(g.settings)).Properties.FromOldest() {
+			annotate(property, "group", g.ID)
+			form.Properties.Set(key, property)
+		}
+	}
+	number(form)
+	spec, _ := json.Marshal(struct { //nolint:errchkjson // A schema holds only plain values.
+		ProtocolVersion     string             `json:"protocol_version"`
+		SupportsIncremental bool               `json:"supportsIncremental"`
+		Form                *jsonschema.Schema `json:"connectionSpecification"`
+	}{"0.2.0", true, form})
+	return spec
+}
+
+// number gives the form's fields the order in which they are declared.
+func number(schema *jsonschema.Schema) {
+	if schema.Items != nil {
+		number(schema.Items)
+	}
+	if schema.Properties == nil {
+		return
+	}
+	for order, property := range slices.Collect(schema.Properties.ValuesFromOldest()) {
+		annotate(property, "order", order)
+		number(property)
+	}
+}
+
+func annotate(schema *jsonschema.Schema, keyword string, value any) {
+	if schema.Extras == nil {
+		schema.Extras = map[string]any{}
+	}
+	schema.Extras[keyword] = value
+}
+
+func schemaOf(t reflect.Type) *jsonschema.Schema {
+	reflector := jsonschema.Reflector{
+		Anonymous:                  true,
+		DoNotReference:             true,
+		AllowAdditionalProperties:  true,
+		RequiredFromJSONSchemaTags: true,
+		Mapper: func(t reflect.Type) *jsonschema.Schema {
+			if reflect.PointerTo(t).Implements(reflect.TypeFor[parser]()) {
+				return &jsonschema.Schema{Type: "string"}
+			}
+			if t == reflect.TypeFor[objectMap]() {
+				return objectMapSchema()
+			}
+			return nil
+		},
+	}
+	schema := reflector.ReflectFromType(t)
+	schema.Version = ""
+	return schema
+}
+
+// objectMapSchema describes one entry as a sample: Airbyte allows neither a
+// schema for arbitrary keys nor an object without properties.
+func objectMapSchema() *jsonschema.Schema {
+	sample := schemaOf(reflect.TypeFor[Object]())
+	sample.Title = "Account"
+	sample.Description = "Any other object takes the same settings under its own name."
+	schema := &jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.TrueSchema}
+	schema.Properties.Set(sample.Title, sample)
+	return schema
+}
