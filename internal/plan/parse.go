@@ -108,9 +108,10 @@ func parseSlices(text json.RawMessage) (*State, error) {
 // foreignTime is a time in any of the spellings that other connectors store.
 type foreignTime struct{ time.Time }
 
-func (t *foreignTime) UnmarshalText(text []byte) error {
+func (t *foreignTime) UnmarshalJSON(quoted []byte) error {
+	text := strings.Trim(string(quoted), `"`)
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", time.DateOnly} {
-		if parsed, err := time.Parse(layout, strings.Replace(strings.TrimSpace(string(text)), " ", "T", 1)); err == nil {
+		if parsed, err := time.Parse(layout, strings.Replace(strings.TrimSpace(text), " ", "T", 1)); err == nil {
 			t.Time = parsed.UTC()
 			return nil
 		}
