@@ -48,9 +48,9 @@ type failure struct {
 
 func (f *failure) Error() string { return f.text }
 
-// loginFailure makes a failed login one to retry, unless a person has to act.
+// loginFailure makes a failed login one to retry, if it may pass by itself.
 func loginFailure(err error) error {
-	if fault.KindOf(err) == fault.Config {
+	if fault.KindOf(err) != fault.Transient {
 		return err
 	}
 	return &failure{next: retry, text: err.Error()}

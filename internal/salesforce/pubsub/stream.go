@@ -93,7 +93,7 @@ func (s *subscription) consume(ctx context.Context, inbox <-chan received, order
 		case <-settled:
 			err = established()
 		case <-proven:
-			s.healthy()
+			s.pause = 0
 		case next := <-inbox:
 			if next.err != nil {
 				return next.err
@@ -104,7 +104,7 @@ func (s *subscription) consume(ctx context.Context, inbox <-chan received, order
 			if err := s.deliverResponse(ctx, next.response); err != nil {
 				return err
 			}
-			s.healthy()
+			s.pause = 0
 			// The server's own count lags behind the orders in flight.
 			credit -= int32(min(len(next.response.GetEvents()), int(credit))) //nolint:gosec // At most maxCredit.
 			if credit <= maxCredit/2 {

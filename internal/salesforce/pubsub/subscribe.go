@@ -29,7 +29,8 @@ type subscription struct {
 	// failedSchema is a schema id whose fetch has already cost a reconnection.
 	failedSchema string
 	renewals     int
-	pause        time.Duration
+	// pause is the last back-off, and zero once a stream has proved healthy.
+	pause time.Duration
 }
 
 // stopped carries the handler's error past the retries, whatever it wraps.
@@ -103,8 +104,11 @@ func (s *subscription) renew(ctx context.Context, refused *failure) error {
 		return fault.Configf("the Pub/Sub API refuses even a fresh access token: %w", refused).
 			Fix("Give the connected app the api scope and the user API Enabled, or turn streaming off.")
 	}
-	if s.renewals > 0 {
+	// Only the first refusal since the stream was healthy is answered at once.
+	if s.pause > 0 {
 		s.wait(ctx)
+	} else {
+		s.pause = s.client.retryDelay
 	}
 	if _, err := s.client.sessions.Renew(ctx, refused.session); err != nil {
 		if ctx.Err() != nil {
@@ -127,6 +131,7 @@ func (s *subscription) wait(ctx context.Context) {
 
 // established tells the handler that a stream stands, and of any gap before it.
 func (s *subscription) established() error {
+	s.renewals = 0
 	s.client.outage.end(s, true)
 	if err := s.deliver(Notice{Kind: Subscribed}); err != nil || s.owed == "" {
 		return err
@@ -135,9 +140,6 @@ func (s *subscription) established() error {
 	s.owed = ""
 	return s.deliver(Notice{Kind: CatchUp, Reason: reason})
 }
-
-// healthy forgets the failures before a stream that has proved itself.
-func (s *subscription) healthy() { s.pause, s.renewals = 0, 0 }
 
 func (s *subscription) deliver(notice Notice) error {
 	if len(notice.ReplayID) > 0 {
