@@ -66,7 +66,7 @@ func (m *Manager) Renew(ctx context.Context, refused Session) (Session, error) {
 	}
 	// A passing failure answers the other callers of the same moment too, and is
 	// then forgotten so that a long run outlives an outage.
-	if m.failure != nil && (fault.KindOf(m.failure) != fault.Transient || asked.Before(m.failedAt.Add(attempts*m.retryDelay))) {
+	if m.failure != nil && (fault.KindOf(m.failure) != fault.Transient || asked.Before(m.failedAt.Add(m.pauseAfterFailure()))) {
 		return Session{}, m.failure
 	}
 	session, err := m.loginWithRetries(ctx, refused.AccessToken == "")
@@ -80,6 +80,18 @@ func (m *Manager) Renew(ctx context.Context, refused Session) (Session, error) {
 	return session, nil
 }
 
+func (m *Manager) pauseAfterFailure() time.Duration {
+	if m.singleUse() {
+		return max(attempts*m.retryDelay, grace)
+	}
+	return attempts * m.retryDelay
+}
+
+// singleUse reports whether sending the credentials may spend them.
+func (m *Manager) singleUse() bool {
+	return m.store.credentials.Flow == config.FlowRefreshToken && !m.reusable
+}
+
 // Redact removes every secret that the manager has seen from text.
 func (m *Manager) Redact(text string) string { return m.endpoint.secrets.redact(text) }
 
@@ -90,7 +102,7 @@ func (m *Manager) loginWithRetries(ctx context.Context, takeStored bool) (Sessio
 		if !passing {
 			return session, err
 		}
-		if failed.maybeServed && m.store.credentials.Flow == config.FlowRefreshToken && !m.reusable {
+		if failed.maybeServed && m.singleUse() {
 			return Session{}, fault.Transientf("%w; the refresh token was not sent again, since it may be single-use and spent", err).
 				Fix("Run again. If the token is then refused, log in anew.")
 		}

@@ -70,7 +70,10 @@ func (d document) json() json.RawMessage {
 	for i, m := range d {
 		members[i] = string(quote(m.key)) + ":" + string(m.value)
 	}
-	return json.RawMessage("{" + strings.Join(members, ",") + "}")
+	// One line, as a protocol message needs. Every member was parsed, so this cannot fail.
+	var line bytes.Buffer
+	_ = json.Compact(&line, []byte("{"+strings.Join(members, ",")+"}"))
+	return line.Bytes()
 }
 
 func quote(text string) json.RawMessage {
