@@ -1,0 +1,180 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"source-salesforce/internal/rows"
+)
+
+// comparison spools the org's rows, and compares hashes of their values with
+// those of the stored ones, so that no join has to hold whole rows.
+type comparison struct {
+	w        *Writer
+	layout   *layout
+	segments segments
+	seq      int64
+	// result names the temporary table of differences, once there is one.
+	result string
+}
+
+// Compare implements rows.Copy.
+func (w *Writer) Compare(_ context.Context, columns []string) (rows.Comparison, error) {
+	l, err := w.subset(columns, comparing)
+	if err != nil {
+		return nil, err
+	}
+	return &comparison{w: w, layout: l}, nil
+}
+
+func (c *comparison) Add(_ context.Context, batch *rows.Batch) error {
+	if batch.Len() == 0 {
+		return nil
+	}
+	e, err := plain(c.layout, batch, &c.seq)
+	if err != nil {
+		return err
+	}
+	defer e.recycle()
+	if len(c.segments) == 0 || c.segments[len(c.segments)-1].bytes >= segmentBytes {
+		c.segments = append(c.segments, c.w.db.spool.newSegment(c.layout))
+	}
+	return explain(c.w.db.file.path, c.segments[len(c.segments)-1].append(e))
+}
+
+// sides is the two relations to compare. Each has the columns c0, c1 and so on
+// in the same types, and deleted. org also has seq, and copy has row_id.
+type sides struct{ org, copy string }
+
+func (c *comparison) sides(s *session) sides {
+	table, columns := s.table(c.w.place), c.layout.columns
+	if table == nil {
+		s.fail(fmt.Errorf("the file has no table %s", c.w.place.name))
+		return sides{}
+	}
+	needs := make([]need, len(columns))
+	if len(c.segments) > 0 {
+		needs = c.segments.total().needs
+	}
+	// Values meet in a type that holds both sides, so that no rounding hides a difference.
+	types, stored, read := make([]sqlType, len(columns)), make([]string, len(columns)), make([]string, len(columns))
+	deleted := "false"
+	for i, column := range columns {
+		has, value := declaredType(column), "NULL::"+string(declaredType(column))
+		measure := func() need { return need{} }
+		if kept := table.column(column.Name); kept != nil {
+			has, value = kept.sqlType, ident(kept.name)
+			measure = func() need { return s.measure(table.place, kept.name) }
+		}
+		types[i] = widen(has, declaredType(column), needs[i], measure)
+		stored[i], read[i] = convert(value, has, types[i])+" AS "+cell(i), cell(i)
+		if c.w.layout.index(column.Name) == c.w.flag {
+			read[i] = fmt.Sprintf("coalesce(%s, 'false') AS %[1]s", cell(i))
+			deleted = fmt.Sprintf("%s::VARCHAR IS NOT DISTINCT FROM 'true'", cell(i))
+		}
+	}
+	source := "(SELECT 0 AS seq, " + list(types, func(i int, t sqlType) string { return "NULL::" + string(t) + " AS " + cell(i) }) + " LIMIT 0)"
+	if len(c.segments) > 0 {
+		source = c.segments.read(types)
+	}
+	return sides{
+		org:  fmt.Sprintf("(SELECT seq, %s AS deleted, %s FROM %s)", deleted, strings.Join(read, ", "), source),
+		copy: fmt.Sprintf("(SELECT rowid AS row_id, _deleted_at IS NOT NULL AS deleted, %s FROM %s)", strings.Join(stored, ", "), table.place),
+	}
+}
+
+func (c *comparison) Finish(ctx context.Context) (tally rows.Tally, err error) {
+	err = c.w.settled(ctx, func(s *session) {
+		both := c.sides(s)
+		s.one(fmt.Sprintf("SELECT count(*) FROM %s WHERE _deleted_at IS NULL", c.w.place), &tally.Live)
+		if len(c.w.key) == 0 {
+			c.countRepeats(s, both, &tally)
+		} else {
+			c.listDifferences(s, both, &tally)
+		}
+	})
+	return tally, err
+}
+
+// rowHash mixes each column with its position first. DuckDB combines hashes
+// by XOR, which would let some changes cancel out.
+func (c *comparison) rowHash() string {
+	return "hash(" + list(c.layout.columns, func(i int, _ rows.Column) string { return fmt.Sprintf("hash(xor(hash(%s), %d::UBIGINT))", cell(i), i) }) + ")"
+}
+
+func (c *comparison) countRepeats(s *session, both sides, tally *rows.Tally) {
+	s.one(fmt.Sprintf(`SELECT coalesce(sum(greatest(surplus, 0)), 0)::BIGINT, coalesce(sum(greatest(-surplus, 0)), 0)::BIGINT FROM (
+			SELECT sum(side) AS surplus FROM (
+				SELECT %s AS digest, 1 AS side FROM %s WHERE NOT (deleted AND %t) UNION ALL SELECT %[1]s, -1 FROM %[4]s
+			) GROUP BY digest)`, c.rowHash(), both.org, c.w.db.options.HardDelete, both.copy), &tally.Missing, &tally.Leftover)
+}
+
+func (c *comparison) listDifferences(s *session, both sides, tally *rows.Tally) {
+	stamp := "NULL::TIMESTAMPTZ"
+	if i := c.layout.index(c.w.table.Cursor); i >= 0 && declaredType(c.layout.columns[i]).isMoment() {
+		stamp = fmt.Sprintf("TRY_CAST(%s AS TIMESTAMPTZ)", cell(i))
+	}
+	if c.result == "" {
+		c.result = fmt.Sprintf("_sync_comparison%d", c.w.db.spool.last.Add(1))
+	}
+	const summary = "SELECT c0::VARCHAR AS id, %s, deleted, %s AS stamp, %s AS digest FROM %s"
+	s.execf("CREATE OR REPLACE TEMP TABLE %s AS "+summary, stage, "seq", stamp, c.rowHash(), both.org)
+	s.execf("DELETE FROM %s WHERE seq IN (SELECT s.seq FROM %[1]s s JOIN (SELECT id, max(seq) AS latest FROM %[1]s GROUP BY id HAVING count(*) > 1) r ON s.id = r.id AND s.seq < r.latest)", stage)
+	s.execf(`CREATE OR REPLACE TEMP TABLE %s AS FROM (
+			SELECT coalesce(o.id, t.id) AS id, o.seq, t.row_id, o.stamp AS org_stamp, t.stamp AS copy_stamp,
+				CASE WHEN t.deleted IS NOT FALSE THEN CASE WHEN NOT o.deleted THEN '%s' END
+					WHEN o.seq IS NULL THEN '%s' WHEN o.digest <> t.digest THEN '%s' END AS kind
+			FROM %s o FULL JOIN (`+summary+`) t ON o.id = t.id
+		) WHERE kind IS NOT NULL`, hits, rows.Missing, rows.Leftover, rows.Stale, stage, "row_id", stamp, c.rowHash(), both.copy)
+	s.one(fmt.Sprintf("SELECT count(*) FILTER (kind = '%s'), count(*) FILTER (kind = '%s'), count(*) FILTER (kind = '%s') FROM %s",
+		rows.Missing, rows.Stale, rows.Leftover, hits), &tally.Missing, &tally.Stale, &tally.Leftover)
+
+	// Only the stale rows are read again, to name the columns that differ.
+	hashes := list(c.layout.columns, func(i int, _ rows.Column) string { return fmt.Sprintf("hash(%s) AS %[1]s", cell(i)) })
+	for _, side := range [][3]string{{stage, "seq", both.org}, {olds, "row_id", both.copy}} {
+		s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT %s, %s FROM %s WHERE %t AND %[2]s IN (SELECT %[2]s FROM %[6]s WHERE kind = '%[7]s')",
+			side[0], side[1], hashes, side[2], tally.Stale > 0, hits, rows.Stale)
+	}
+	s.execf(`CREATE OR REPLACE TEMP TABLE %s AS SELECT kind, id, org_stamp, copy_stamp, concat(%s) AS differing
+		FROM %s d LEFT JOIN %s o ON o.seq = d.seq LEFT JOIN %s t ON t.row_id = d.row_id ORDER BY kind, id`, c.result,
+		list(c.layout.columns, func(i int, _ rows.Column) string { return fmt.Sprintf("(o.%s <> t.%[1]s)::INTEGER", cell(i)) }), hits, stage, olds)
+	s.execf("DROP TABLE %s; DROP TABLE %s; DROP TABLE %s", stage, hits, olds)
+}
+
+func (c *comparison) Differences(ctx context.Context, kind rows.Mismatch, after string, limit int) (page []rows.Difference, err error) {
+	if c.result == "" {
+		return nil, nil
+	}
+	err = c.w.db.file.use(ctx, func(s *session) error {
+		var id, differing string
+		var org, stored sql.NullTime
+		s.each(fmt.Sprintf("SELECT id, org_stamp, copy_stamp, differing FROM %s WHERE kind = ? AND id > ? ORDER BY id LIMIT %d", c.result, max(limit, 0)),
+			[]any{&id, &org, &stored, &differing}, func() {
+				difference := rows.Difference{ID: id, OrgStamp: org.Time, CopyStamp: stored.Time}
+				for i, differs := range differing {
+					if differs == '1' {
+						difference.Columns = append(difference.Columns, c.layout.columns[i].Name)
+					}
+				}
+				page = append(page, difference)
+			}, string(kind), after)
+		return nil
+	})
+	return page, err
+}
+
+func (c *comparison) Close() error {
+	var errs []error
+	for _, g := range c.segments {
+		errs = append(errs, os.Remove(g.path))
+	}
+	if c.result != "" {
+		errs = append(errs, c.w.db.file.dropScratch(c.result))
+	}
+	c.segments, c.result = nil, ""
+	return errors.Join(errs...)
+}

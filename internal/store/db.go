@@ -1,0 +1,180 @@
+// Package store keeps tables and their state in a DuckDB file.
+//
+// Writers append rows to CSV files beside the database and return. One
+// goroutine, the loader, takes all that has gathered, has DuckDB parse it, and
+// commits it together with the states that cover it.
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"source-salesforce/internal/fault"
+	"source-salesforce/internal/logs"
+)
+
+const defaultLockWait = 10 * time.Second
+
+// Options say how a file is opened.
+type Options struct {
+	// Schema holds the tables. The default is main.
+	Schema string
+	// HardDelete removes deleted rows instead of marking them.
+	HardDelete bool
+	// ReadOnly never creates or changes the file.
+	ReadOnly bool
+	// LockWait bounds the wait for another holder of the file. The default is 10 s.
+	LockWait time.Duration
+	// Share lets go of the file whenever there is nothing to write or answer,
+	// and waits without limit for a reader that has taken it meanwhile.
+	Share bool
+	Log   logs.Logger
+}
+
+// DB is an open file, and a rows.Sink. It is safe for concurrent use.
+//
+// Once a stream's rows could not be stored, every later write to that stream
+// and every Flush fails, so that no state can get ahead of its rows.
+type DB struct {
+	options Options
+	file    *file
+	lock    *writerLock
+	spool   *spool
+	queue   *queue
+
+	// stopWaiting ends the loader's wait for a reader, and loaded is closed when the loader has ended.
+	stopWaiting context.CancelFunc
+	loaded      chan struct{}
+	closing     sync.Once
+	closeErr    error
+}
+
+// Open opens the file at path, and creates it unless o.ReadOnly is set.
+func Open(ctx context.Context, path string, o Options) (_ *DB, err error) {
+	o.Schema, o.LockWait = cmp.Or(o.Schema, "main"), cmp.Or(o.LockWait, defaultLockWait)
+	if path, err = resolve(path, o.ReadOnly); err != nil {
+		return nil, err
+	}
+	db := &DB{options: o, queue: newQueue()}
+	defer func() {
+		if err != nil {
+			_ = db.release() // err is the news
+		}
+	}()
+	if !o.ReadOnly {
+		if db.lock, err = lockWriters(ctx, path, o); err != nil {
+			return nil, err
+		}
+	}
+	if db.spool, err = newSpool(path, o.ReadOnly); err != nil {
+		return nil, explain(path, err)
+	}
+	if db.file, err = newFile(ctx, path, db.spool.dir, o); err != nil {
+		return nil, explain(path, err)
+	}
+	if err = db.file.use(ctx, func(*session) error { return nil }); err != nil {
+		return nil, err
+	}
+	waiting, stop := context.WithCancel(context.WithoutCancel(ctx))
+	db.stopWaiting, db.loaded = stop, make(chan struct{})
+	go db.runLoader(waiting)
+	return db, nil
+}
+
+// Probe reports whether Open would succeed, and creates no file.
+func Probe(ctx context.Context, path string, o Options) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		db, err := Open(ctx, path, o)
+		if err != nil {
+			return err
+		}
+		return db.Close()
+	}
+	path, err := resolve(path, false)
+	if err != nil {
+		return err
+	}
+	o.LockWait = cmp.Or(o.LockWait, defaultLockWait)
+	lock, err := lockWriters(ctx, path, o)
+	if err != nil {
+		return err
+	}
+	return lock.release()
+}
+
+// Flush returns once everything written so far is durable.
+func (db *DB) Flush(ctx context.Context) error {
+	return db.Await(ctx, db.queue.mark(true))
+}
+
+// Mark stands for everything that was written before it was made.
+type Mark int64
+
+// Mark asks for what has been written to become durable soon, without waiting.
+func (db *DB) Mark() Mark { return db.queue.mark(false) }
+
+// Await returns once all before the mark is durable.
+func (db *DB) Await(ctx context.Context, mark Mark) error {
+	if err := db.queue.await(ctx, mark); err != nil {
+		return err
+	}
+	return db.queue.failures()
+}
+
+// Close commits what has been written, other than unfinished replacements, and
+// removes the working files. It returns what Flush would.
+func (db *DB) Close() error {
+	db.closing.Do(func() {
+		db.queue.close()
+		impatience := time.AfterFunc(db.options.LockWait, db.stopWaiting)
+		<-db.loaded
+		impatience.Stop()
+		db.stopWaiting()
+		db.closeErr = errors.Join(db.queue.failures(), db.release())
+	})
+	return db.closeErr
+}
+
+func (db *DB) release() error {
+	var errs []error
+	if db.file != nil {
+		errs = append(errs, db.file.close())
+	}
+	if db.spool != nil {
+		errs = append(errs, os.RemoveAll(db.spool.dir))
+	}
+	if db.lock != nil {
+		errs = append(errs, db.lock.release())
+	}
+	return errors.Join(errs...)
+}
+
+// settled runs work on the file once every earlier write has been dealt with.
+func (db *DB) settled(ctx context.Context, work func(*session) error) error {
+	if err := db.queue.await(ctx, db.queue.mark(true)); err != nil {
+		return err
+	}
+	return db.file.use(ctx, work)
+}
+
+func (db *DB) writable() error {
+	if db.options.ReadOnly {
+		return errors.New("the DuckDB file is open for reading only")
+	}
+	return nil
+}
+
+// ReservedPrefix starts the names of the tables and schemas that the store keeps for itself.
+const ReservedPrefix = "_sync"
+
+func checkName(name string) error {
+	if name == "" || strings.ContainsRune(name, 0) || strings.HasPrefix(fold(name), ReservedPrefix) {
+		return fault.Configf("%q cannot be the name of a table or schema", name).Fix("Choose one that does not start with %s.", ReservedPrefix)
+	}
+	return nil
+}

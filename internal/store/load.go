@@ -1,0 +1,191 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+)
+
+// mergeBytes is about how much is staged and merged in one step.
+const mergeBytes = 24 << 20
+
+// The temporary tables of a merge.
+const (
+	stage   = "_sync_stage"
+	layers  = "_sync_layers"
+	hits    = "_sync_hits"
+	olds    = "_sync_olds"
+	changed = "_sync_changed"
+	fresh   = "_sync_versions"
+)
+
+var scratchTables = []string{stage, layers, hits, olds, changed, fresh}
+
+// load is one attempt at a piece of work. It changes nothing in the writer
+// until it is committed, and so can be repeated.
+type load struct {
+	*Writer
+	*work
+	s *session
+	// target is the table that takes the rows, and history its history or nil.
+	target, history *shape
+	// reshapes must have run before the rows are stored.
+	reshapes []func()
+	// empty is set while the target is known to have no rows.
+	empty bool
+
+	changes Changes
+	// replaced counts the stored rows that made way.
+	replaced int64
+}
+
+// plan works out which table takes the rows, and how it has to change.
+func (s *session) plan(k *work) *load {
+	l := &load{Writer: k.writer, work: k, s: s}
+	l.stateless = l.stateless || s.dropped[l.place.folded()] && !l.table.Replace
+	needs := make([]need, len(l.layout.columns))
+	for _, g := range k.segments {
+		for i, column := range g.layout.columns {
+			if g.layout != l.layout {
+				needs[l.layout.index(column.Name)].include(g.needs[i])
+			} else {
+				needs[i].include(g.needs[i])
+			}
+		}
+	}
+	if l.table.Replace {
+		l.planReplacement(needs)
+		return l
+	}
+	l.planTable(l.place, needs)
+	if l.table.History && len(l.key) > 0 {
+		l.planHistory()
+	}
+	return l
+}
+
+func (l *load) planTable(p place, needs []need) {
+	s, stored := l.s, l.s.table(p)
+	l.target, l.empty = s.wantedShape(p, l.table.Comment, l.layout.columns, needs), stored == nil
+	final := p == l.place
+	if l.target.sameAs(stored) && (!final || s.known().views[p.beside("live").folded()]) {
+		return
+	}
+	l.reshapes = append(l.reshapes, func() {
+		s.reshape(l.target)
+		if final {
+			s.createView(p)
+		}
+		if final && stored == nil {
+			s.forget(p)
+			l.labelGeneration()
+		}
+	})
+}
+
+// writes reports whether run has anything to do.
+func (l *load) writes() bool {
+	return len(l.segments) > 0 || l.state != nil || l.complete || l.history != nil && !l.stream.historyCurrent
+}
+
+// run stores the rows, within the caller's transaction.
+func (l *load) run() {
+	if l.complete && !l.swaps() {
+		l.replaced += l.s.execf("DELETE FROM %s", l.place)
+		l.empty = true
+	}
+	if l.history != nil && !l.stream.historyCurrent {
+		l.catchUpHistory()
+	}
+	for rest := l.segments; len(rest) > 0 && l.s.err == nil; {
+		layout := rest[0].layout
+		size := slices.IndexFunc(rest, func(g *segment) bool { return g.layout != layout })
+		if size < 0 {
+			size = len(rest)
+		}
+		l.store(rest[:size])
+		rest = rest[size:]
+	}
+	if l.complete {
+		l.finishReplacement()
+	}
+}
+
+// committed brings the writer up to date.
+func (l *load) committed() {
+	if l.history != nil || len(l.segments) > 0 {
+		l.stream.historyCurrent = l.history != nil
+	}
+	if l.table.Replace {
+		l.gathered += l.changes.Written
+		l.changes = Changes{}
+	}
+	if l.complete {
+		l.changes.Written, l.gathered, l.incoming = l.gathered, 0, place{}
+	}
+}
+
+// store takes segments of one layout.
+func (l *load) store(gs segments) {
+	types := make([]sqlType, len(gs[0].layout.columns))
+	for i, column := range gs[0].layout.columns {
+		types[i] = l.target.column(column.Name).sqlType
+	}
+	step := l.merge
+	switch total := gs.total(); {
+	case gs[0].layout.purpose != upserting:
+		step = l.patch
+	case len(l.key) == 0, !total.partial && total.bytes > mergeBytes/4 && l.allNew(gs.read(types), total.rows):
+		l.insert(gs.read(types))
+		return
+	}
+	for len(gs) > 0 && l.s.err == nil {
+		size, bytes := 0, int64(0)
+		for size < len(gs) && bytes < mergeBytes-segmentBytes/2 {
+			size, bytes = size+1, bytes+gs[size].bytes
+		}
+		l.s.execf("CREATE OR REPLACE TEMP TABLE %s AS FROM %s", stage, gs[:size].read(types))
+		step(gs[:size])
+		gs = gs[size:]
+	}
+}
+
+// allNew reports whether no key of the source's rows is stored or repeats.
+func (l *load) allNew(source string, count int64) bool {
+	keys := l.s.scratch(hits, "SELECT DISTINCT %s FROM %s", l.keyCells(), source)
+	var stored int64
+	if keys == count && !l.empty {
+		l.s.one(fmt.Sprintf("SELECT count(*) FROM %s t JOIN %s s ON %s", l.target.place, hits, l.sameKey("t", "s")), &stored)
+	}
+	return keys == count && stored == 0
+}
+
+// insert adds the source's rows as they are.
+func (l *load) insert(source string) {
+	kept := "true"
+	if l.db.options.HardDelete && (len(l.key) > 0 || l.table.Replace) {
+		kept = "why IS NULL"
+	}
+	now := l.s.tick()
+	l.changes.Written += l.s.execf(`INSERT INTO %s (%s, _synced_at, _deleted_at, _deleted_by)
+		SELECT %s, %s, CASE WHEN why IS NOT NULL THEN coalesce("at", %[4]s) END, why FROM %s WHERE %s`,
+		l.target.place, columnNames(l.layout), cells(l.layout), now, source, kept)
+	var deleted int64
+	l.s.one(fmt.Sprintf("SELECT count(*) FROM %s WHERE _deleted_at IS NOT NULL AND _synced_at = %s", l.target.place, now), &deleted)
+	l.changes.Deleted += deleted
+	l.empty = false
+	l.addVersions(now)
+}
+
+func (l *load) keyCells() string { return list(l.key, func(_, i int) string { return cell(i) }) }
+
+// sameKey compares the key of a table's row with that of a spooled row. Only a
+// key of several columns may have a null in it.
+func (l *load) sameKey(table, spooled string) string {
+	equals := " = "
+	if len(l.key) > 1 {
+		equals = " IS NOT DISTINCT FROM "
+	}
+	return joined(l.key, " AND ", func(_, i int) string {
+		return table + "." + ident(l.layout.columns[i].Name) + equals + spooled + "." + cell(i)
+	})
+}

@@ -1,0 +1,172 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/duckdb/duckdb-go/v2"
+)
+
+const (
+	// linger lets the checkpoints of many streams gather into one transaction.
+	linger = 100 * time.Millisecond
+	// idleRelease is how long a shared file stays locked after its last use.
+	idleRelease = 100 * time.Millisecond
+)
+
+// runLoader commits the queue's work until the queue is closed. While it is
+// busy more gathers, so transactions grow with the pace of the writers.
+func (db *DB) runLoader(ctx context.Context) {
+	defer close(db.loaded)
+	for last := false; !last; {
+		for !db.awaitWork(idleRelease/2, false) {
+			if err := db.file.releaseIfIdle(idleRelease); err != nil {
+				db.options.Log.Warnf("%v", err) // the write-ahead log still has it all
+			}
+		}
+		db.awaitWork(linger, true)
+		var taken []*work
+		var reach Mark
+		taken, reach, last = db.queue.take()
+		for _, round := range rounds(taken) {
+			db.loadRound(ctx, round)
+		}
+		for _, k := range taken {
+			for _, g := range k.segments {
+				_ = os.Remove(g.path) // Close removes the directory
+			}
+		}
+		db.queue.finish(reach)
+	}
+	if !db.options.ReadOnly && !db.options.Share {
+		_ = db.file.use(ctx, func(s *session) error { s.dropIncoming(isFleeting); return nil }) // or else the next Open does
+	}
+}
+
+// awaitWork gives up after limit, unless it is waiting for any work on a file that is not shared.
+func (db *DB) awaitWork(limit time.Duration, hurry bool) bool {
+	if !hurry && !db.options.Share {
+		return db.queue.awaitWork(context.Background(), false)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	return db.queue.awaitWork(ctx, hurry)
+}
+
+// rounds splits work so that no round has two pieces for one table or stream.
+func rounds(taken []*work) (split [][]*work) {
+	tables, streams := map[place]int{}, map[*stream]int{}
+	for _, k := range taken {
+		table, stream := k.writer.place.folded(), k.writer.stream
+		round := max(tables[table], streams[stream])
+		if round == len(split) {
+			split = append(split, nil)
+		}
+		split[round] = append(split[round], k)
+		tables[table], streams[stream] = round+1, round+1
+	}
+	return split
+}
+
+// loadRound commits the work together or, failing that, piece by piece, so
+// that one table's trouble stays its own.
+func (db *DB) loadRound(ctx context.Context, round []*work) {
+	round = slices.DeleteFunc(round, func(k *work) bool { return db.queue.failure(k.writer.stream) != nil })
+	if len(round) == 0 {
+		return
+	}
+	var loads []*load
+	divisible := false
+	err := db.file.use(ctx, func(s *session) error {
+		s.ctx = context.WithoutCancel(ctx)
+		s.withRoom(func() { loads = s.commit(round) })
+		divisible = s.err != nil && !isType(s.err, duckdb.ErrorTypeIO, duckdb.ErrorTypeFatal, duckdb.ErrorTypeTransaction)
+		if s.err == nil && s.debt >= minLoopDebt && s.indebted() {
+			s.checkpoint()
+		}
+		return nil
+	})
+	switch {
+	case err == nil:
+		for _, l := range loads {
+			l.committed()
+			db.queue.record(l.stream, l.changes, nil)
+		}
+	case divisible && len(round) > 1:
+		db.loadRound(ctx, round[:len(round)/2])
+		db.loadRound(ctx, round[len(round)/2:])
+	default:
+		if divisible {
+			err = fmt.Errorf("store the rows of %s: %w", round[0].writer.table.Stream, err)
+		}
+		for _, k := range round {
+			db.queue.record(k.writer.stream, Changes{}, err)
+		}
+	}
+}
+
+// commit first changes the tables' definitions, and then stores all the rows
+// and states in one transaction.
+func (s *session) commit(round []*work) []*load {
+	loads := make([]*load, len(round))
+	var reshapes []func()
+	swaps := false
+	for i, k := range round {
+		loads[i] = s.plan(k)
+		reshapes = append(reshapes, loads[i].reshapes...)
+		swaps = swaps || loads[i].swaps()
+	}
+	if len(reshapes) > 0 {
+		s.checkpointed(func() {
+			for _, reshape := range reshapes {
+				reshape()
+			}
+		})
+	}
+	if s.err != nil || !slices.ContainsFunc(loads, (*load).writes) {
+		return loads
+	}
+	transaction := s.transaction
+	if swaps {
+		transaction = s.checkpointed
+	}
+	transaction(func() {
+		debt, bulk := int64(0), false
+		for _, l := range loads {
+			l.run()
+			debt, bulk = debt+l.replaced*rowDebt, bulk || l.changes.Written-l.replaced >= rowGroupRows
+		}
+		s.saveStates(loads)
+		if !bulk {
+			debt += commitDebt
+		}
+		s.owe(debt)
+		s.exec("DROP TABLE IF EXISTS " + strings.Join(scratchTables, "; DROP TABLE IF EXISTS "))
+	})
+	return loads
+}
+
+func (s *session) saveStates(loads []*load) {
+	var schemas, streams, tables, states []string
+	for _, l := range loads {
+		if l.state != nil && !l.stateless {
+			schemas, streams = append(schemas, fold(l.place.schema)), append(streams, l.table.Stream)
+			tables, states = append(tables, l.place.name), append(states, string(l.state))
+		}
+	}
+	if len(states) == 0 {
+		return
+	}
+	const each = "unnest(?::VARCHAR[])"
+	s.exec(fmt.Sprintf("DELETE FROM %s WHERE (schema_name, stream) IN (SELECT %s, %[2]s)", stateTable, each), schemas, streams)
+	s.exec(fmt.Sprintf("INSERT INTO %s SELECT %s, %[2]s, %[2]s, %[2]s, %s", stateTable, each, s.tick()), schemas, streams, tables, states)
+}
+
+// forget removes the states that claim rows of a table.
+func (s *session) forget(p place) {
+	s.exec(fmt.Sprintf("DELETE FROM %s WHERE schema_name = ? AND lower(table_name) = lower(?)", stateTable), fold(p.schema), p.name)
+}

@@ -1,0 +1,146 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"source-salesforce/internal/rows"
+)
+
+// merge applies the staged rows. Where a key comes more than once, its rows go
+// into layers, each of which has any key once at most.
+func (l *load) merge(gs segments) {
+	total := gs.total()
+	var keys int64
+	l.s.one(fmt.Sprintf("SELECT count(*) FROM (SELECT DISTINCT %s FROM %s)", l.keyCells(), stage), &keys)
+	if keys == total.rows {
+		l.mergeLayer(stage, total.partial)
+		return
+	}
+	var depth int
+	l.layer()
+	l.s.one("SELECT max(layer) FROM "+layers, &depth)
+	for layer := 1; layer <= depth && l.s.err == nil; layer++ {
+		l.mergeLayer(fmt.Sprintf("(FROM %s WHERE seq IN (SELECT seq FROM %s WHERE layer = %d))", stage, layers, layer), total.partial)
+	}
+}
+
+// layer numbers the rows of each key. Of a run of rows that set the same
+// columns, only the winner needs applying, unless the history wants them all.
+func (l *load) layer() {
+	order, newest := "NULL", "seq DESC"
+	if l.table.NewestWins && l.cursor >= 0 {
+		order, newest = l.ordered(cell(l.cursor)), "rank DESC, seq DESC"
+	}
+	l.s.scratch(layers, `SELECT seq, layer FROM (
+			SELECT *, sum(starts::INTEGER) OVER (PARTITION BY %[1]s ORDER BY seq) AS layer FROM (
+				SELECT *, %[5]t OR keep IS NOT DISTINCT FROM '%[6]s' OR lane IS DISTINCT FROM lag(lane) OVER (PARTITION BY %[1]s ORDER BY seq) AS starts
+				FROM (SELECT %[1]s, seq, keep, %[3]s AS rank, concat(keep, '/', %[3]s IS NULL, '/', why) AS lane FROM %[2]s)))
+		QUALIFY row_number() OVER (PARTITION BY %[1]s, layer ORDER BY %[4]s) = 1`,
+		l.keyCells(), stage, order, newest, l.history != nil, tombstoneMask)
+}
+
+// ordered returns a cursor value in a form that sorts as the source's does.
+func (l *load) ordered(value string) string {
+	declared := l.layout.columns[l.cursor]
+	switch stored := l.target.column(declared.Name).sqlType; {
+	case declared.Kind == rows.JSON:
+		return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN {n: coalesce(TRY_CAST(%[1]s::VARCHAR AS DOUBLE), 0), t: %[1]s::VARCHAR} END", value)
+	case stored != varchar || declared.Kind == rows.Text:
+		return value
+	case declaredType(declared).isNumber():
+		return fmt.Sprintf("TRY_CAST(%s AS DOUBLE)", value)
+	}
+	return fmt.Sprintf("TRY_CAST(%s AS %s)", value, declaredType(declared))
+}
+
+// mergeLayer replaces the stored rows that the source changes, and adds its new
+// ones. It deletes and inserts, as an UPDATE would have the next checkpoint
+// rewrite every row group that it touched. Old rows are fetched by rowid, which
+// spares DuckDB decompressing their neighbours.
+func (l *load) mergeLayer(source string, partial bool) {
+	s, table := l.s, l.target.place
+	// A table that once had no key may hold one many times; the newest row stands for them all.
+	newest := "t.rowid DESC"
+	if l.table.NewestWins && l.cursor >= 0 {
+		newest = l.ordered("t."+ident(l.table.Cursor)) + " DESC NULLS LAST, " + newest
+	}
+	var found int64
+	if !l.empty || partial {
+		found = s.scratch(hits, "SELECT t.rowid AS row_id, s.seq, row_number() OVER (PARTITION BY s.seq ORDER BY %s) = 1 AS stands FROM %s t JOIN %s s ON %s",
+			newest, table, source, l.sameKey("t", "s"))
+	}
+	if found == 0 && !partial {
+		l.insert(source)
+		return
+	}
+	s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT rowid AS rowid, * FROM %s WHERE rowid IN (SELECT row_id FROM %s WHERE stands)", olds, table, hits)
+	now := s.tick()
+	s.execf("CREATE OR REPLACE TEMP TABLE %s AS %s", changed, l.changedRows(source, partial, now))
+	var count, written, deleted int64
+	s.one(`SELECT count(*), count(*) FILTER (NOT (rowid.was_live AND _deleted_at IS NOT NULL)),
+		count(*) FILTER ((rowid.was_live OR rowid.is_new) AND _deleted_at IS NOT NULL) FROM `+changed, &count, &written, &deleted)
+	if count == 0 {
+		return
+	}
+	l.changes.add(Changes{written, deleted})
+	l.replaced += s.execf("DELETE FROM %s WHERE rowid IN (SELECT row_id FROM %s WHERE seq IN (SELECT rowid.seq FROM %s))", table, hits, changed)
+	s.execf("INSERT INTO %s SELECT * EXCLUDE (rowid) FROM %s WHERE NOT %t OR _deleted_at IS NULL", table, changed, l.db.options.HardDelete)
+	l.empty = false
+	if l.history != nil {
+		l.addVersionsFrom("(SELECT * EXCLUDE (rowid) FROM " + changed + ")")
+	}
+}
+
+// changedRows is the query for the rows as they will be, less those that stay
+// as they are. Its first column, named rowid since no table can have one of
+// that name, says where each came from.
+func (l *load) changedRows(source string, partial bool, now string) string {
+	const tombstone = "s.keep IS NOT DISTINCT FROM '" + tombstoneMask + "'"
+	values := map[string]string{
+		syncedAtColumn:  now,
+		deletedAtColumn: fmt.Sprintf(`CASE WHEN s.why IS NOT NULL THEN coalesce(o._deleted_at, s."at", %s) END`, now),
+		deletedByColumn: "CASE WHEN s.why IS NOT NULL THEN coalesce(o._deleted_by, s.why) END",
+	}
+	arriving, stored := []string{"s.why IS NULL"}, []string{"o._deleted_at IS NULL"}
+	for i, column := range l.layout.columns {
+		value, old := "s."+cell(i), "o."+ident(column.Name)
+		if partial && i != l.flag && !slices.Contains(l.key, i) {
+			value = fmt.Sprintf("CASE WHEN %s OR s.keep[%d] = '1' THEN %s ELSE %s END", tombstone, i+1, old, value)
+		}
+		values[fold(column.Name)] = value
+		arriving, stored = append(arriving, value), append(stored, old)
+	}
+	conditions := []string{
+		fmt.Sprintf("(o.rowid IS NULL OR row(%s) IS DISTINCT FROM row(%s) OR %t AND s.why IS NOT NULL)",
+			strings.Join(arriving, ", "), strings.Join(stored, ", "), l.db.options.HardDelete),
+		fmt.Sprintf("NOT (%s AND (o.rowid IS NULL OR o._deleted_at IS NOT NULL))", tombstone),
+	}
+	if l.db.options.HardDelete {
+		conditions = append(conditions, "(s.why IS NULL OR o.rowid IS NOT NULL)")
+	}
+	if l.table.NewestWins && l.cursor >= 0 {
+		conditions = append(conditions, "("+l.older()+") IS NOT TRUE")
+	}
+	return fmt.Sprintf(`SELECT {seq: s.seq, is_new: o.rowid IS NULL, was_live: o.rowid IS NOT NULL AND o._deleted_at IS NULL} AS rowid, %s
+		FROM %s s LEFT JOIN %s o ON %s WHERE %s`,
+		list(l.target.columns, func(_ int, column storedColumn) string {
+			if value, set := values[fold(column.name)]; set {
+				return value + " AS " + ident(column.name)
+			}
+			return "o." + ident(column.name)
+		}), source, olds, l.sameKey("o", "s"), strings.Join(conditions, " AND "))
+}
+
+// older is true where the arriving row is older than the stored one. A
+// tombstone leaves the cursor as it was, so for a purged row, which cannot come
+// back, the time of the delete counts too.
+func (l *load) older() string {
+	arriving := l.ordered("s." + cell(l.cursor))
+	older := arriving + " < " + l.ordered("o."+ident(l.table.Cursor))
+	if l.layout.columns[l.cursor].Kind == rows.Timestamp {
+		older += fmt.Sprintf(" OR o._deleted_by = '%s' AND TRY_CAST(%s AS TIMESTAMPTZ) < o._deleted_at", rows.ByDeleteLog, arriving)
+	}
+	return older
+}

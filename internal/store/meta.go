@@ -1,0 +1,180 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"source-salesforce/internal/fault"
+)
+
+const (
+	// formatVersion rises with any change that an older release would mishandle.
+	formatVersion = 1
+	maxRuns       = 1000
+	shortIDLength = 15
+)
+
+var (
+	settingsTable = place{ReservedPrefix, "settings"}
+	stateTable    = place{ReservedPrefix, "state"}
+	runsTable     = place{ReservedPrefix, "runs"}
+
+	metaTables = fmt.Sprintf(`CREATE SCHEMA IF NOT EXISTS %s.%s;
+		CREATE TABLE IF NOT EXISTS %s AS SELECT 'format_version' AS key, '%d' AS value;
+		CREATE TABLE IF NOT EXISTS %s (schema_name VARCHAR, stream VARCHAR, table_name VARCHAR, state JSON, updated_at TIMESTAMPTZ);
+		CREATE TABLE IF NOT EXISTS %s (id BIGINT, command VARCHAR, started_at TIMESTAMPTZ, ended_at TIMESTAMPTZ,
+			rows_written BIGINT, rows_deleted BIGINT, api_calls BIGINT, error VARCHAR)`,
+		alias, ReservedPrefix, settingsTable, formatVersion, stateTable, runsTable)
+)
+
+func (s *session) checkFormat() {
+	text := s.setting("format_version")
+	if version, err := strconv.Atoi(text); text != "" && (err != nil || version > formatVersion) {
+		s.fail(fault.Configf("%s has format version %q, and this release knows versions up to %d", s.path, text, formatVersion).
+			Fix("Upgrade source-salesforce."))
+	}
+}
+
+func (s *session) setting(key string) (value string) {
+	if s.has(settingsTable) {
+		s.each(fmt.Sprintf("SELECT coalesce(value, '') FROM %s WHERE key = ?", settingsTable), []any{&value}, func() {}, key)
+	}
+	return value
+}
+
+func (s *session) has(p place) bool { return s.table(p) != nil }
+
+func (s *session) setSetting(key, value string) {
+	s.exec(fmt.Sprintf("DELETE FROM %s WHERE key = ?", settingsTable), key)
+	s.exec(fmt.Sprintf("INSERT INTO %s VALUES (?, ?)", settingsTable), key, value)
+}
+
+// Setting returns a value that SetSetting stored, or "".
+func (db *DB) Setting(ctx context.Context, key string) (value string, err error) {
+	err = db.file.use(ctx, func(s *session) error { value = s.setting(key); return nil })
+	return value, err
+}
+
+// SetSetting stores a value in the file, durably.
+func (db *DB) SetSetting(ctx context.Context, key, value string) error {
+	return db.update(ctx, func(s *session) {
+		if s.setting(key) != value {
+			s.setSetting(key, value)
+		}
+	})
+}
+
+func (db *DB) update(ctx context.Context, work func(*session)) error {
+	if err := db.writable(); err != nil {
+		return err
+	}
+	return db.file.use(ctx, func(s *session) error {
+		s.transaction(func() { work(s) })
+		return nil
+	})
+}
+
+// BindOrg notes which org fills the file, and refuses one that another org has
+// filled. Either argument may be empty. A read-only DB only compares.
+func (db *DB) BindOrg(ctx context.Context, orgID, instanceURL string) error {
+	orgID, instanceURL = orgID[:min(len(orgID), shortIDLength)], strings.TrimRight(strings.ToLower(instanceURL), "/")
+	return db.file.use(ctx, func(s *session) error {
+		knownID, knownURL := s.setting("org_id"), s.setting("instance_url")
+		was, is := knownID[:min(len(knownID), shortIDLength)], orgID
+		if was == "" || is == "" {
+			was, is = knownURL, instanceURL
+		}
+		if was != "" && is != "" && was != is {
+			return fault.Configf("%s was filled from another org (%s), and this login is to %s", s.path, was, is).
+				Fix("Use a file of its own for each org, or log in to the first one.")
+		}
+		newID, newURL := orgID != "" && knownID == "", instanceURL != "" && instanceURL != knownURL
+		if !db.options.ReadOnly && (newID || newURL) {
+			s.transaction(func() {
+				if newID {
+					s.setSetting("org_id", orgID)
+				}
+				if newURL {
+					s.setSetting("instance_url", instanceURL)
+				}
+			})
+		}
+		return nil
+	})
+}
+
+// Stream is a stream's saved state.
+type Stream struct {
+	Stream, Table string
+	State         json.RawMessage
+	UpdatedAt     time.Time
+}
+
+// Streams returns the states whose tables exist, in order of their names.
+func (db *DB) Streams(ctx context.Context) (streams []Stream, err error) {
+	err = db.settled(ctx, func(s *session) error {
+		clear(s.dropped)
+		if !s.has(stateTable) {
+			return nil
+		}
+		var stream Stream
+		var state string
+		s.each(fmt.Sprintf("SELECT stream, table_name, state::VARCHAR, updated_at FROM %s WHERE schema_name = ? ORDER BY stream", stateTable),
+			[]any{&stream.Stream, &stream.Table, &state, &stream.UpdatedAt}, func() {
+				if stream.State = json.RawMessage(state); s.has(place{db.options.Schema, stream.Table}) {
+					streams = append(streams, stream)
+				}
+			}, fold(db.options.Schema))
+		return nil
+	})
+	return streams, err
+}
+
+// Count returns the numbers of a table's rows. A table that is not there has none.
+func (db *DB) Count(ctx context.Context, table string) (live, deleted int64, err error) {
+	err = db.settled(ctx, func(s *session) error {
+		if p := (place{db.options.Schema, table}); s.has(p) {
+			s.one(fmt.Sprintf("SELECT count(*) - count(_deleted_at), count(_deleted_at) FROM %s", p), &live, &deleted)
+		}
+		return nil
+	})
+	return live, deleted, err
+}
+
+// Run is the record of one command.
+type Run struct {
+	Command                 string
+	Started, Ended          time.Time
+	Rows, Deletes, APICalls int64
+	Error                   string
+}
+
+// RecordRun adds a run to the record, which keeps the last thousand.
+func (db *DB) RecordRun(ctx context.Context, run Run) error {
+	return db.update(ctx, func(s *session) {
+		s.exec(fmt.Sprintf("INSERT INTO %s SELECT coalesce(max(id), 0) + 1, ?, ?, ?, ?, ?, ?, nullif(?, '') FROM %[1]s", runsTable),
+			run.Command, run.Started, run.Ended, run.Rows, run.Deletes, run.APICalls, strings.ToValidUTF8(run.Error, "?"))
+		s.execf("DELETE FROM %s WHERE id <= (SELECT max(id) FROM %[1]s) - %d", runsTable, maxRuns)
+		s.owe(commitDebt)
+	})
+}
+
+// Runs returns up to limit runs, the newest first.
+func (db *DB) Runs(ctx context.Context, limit int) (runs []Run, err error) {
+	err = db.file.use(ctx, func(s *session) error {
+		if !s.has(runsTable) {
+			return nil
+		}
+		var run Run
+		s.each(fmt.Sprintf(`SELECT command, started_at, ended_at, rows_written, rows_deleted, api_calls, coalesce(error, '')
+			FROM %s ORDER BY id DESC LIMIT %d`, runsTable, max(limit, 0)),
+			[]any{&run.Command, &run.Started, &run.Ended, &run.Rows, &run.Deletes, &run.APICalls, &run.Error},
+			func() { runs = append(runs, run) })
+		return nil
+	})
+	return runs, err
+}

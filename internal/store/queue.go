@@ -1,0 +1,242 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+)
+
+const (
+	// loadAtBytes of waiting rows start a load with no checkpoint asking for it.
+	loadAtBytes = 32 << 20
+	// maxWaitingBytes make writers wait. As much again may be loading.
+	maxWaitingBytes = 128 << 20
+)
+
+var (
+	errClosed  = errors.New("the DuckDB file is closed")
+	errRetired = errors.New("the stream has been opened again since this writer was made")
+)
+
+// work is what one writer has asked for since the loader last came by.
+type work struct {
+	writer   *Writer
+	segments segments
+	state    json.RawMessage
+	complete bool
+}
+
+// queue hands work from the writers to the loader.
+type queue struct {
+	mu      sync.Mutex
+	waiting []*work
+	bytes   int64
+	// asked counts the calls that added work. Of those, wanted are to become
+	// durable soon, hurried at once, and done have been dealt with.
+	asked, wanted, hurried, done Mark
+	closed                       bool
+	streams                      map[place]*stream
+	// changed is closed and replaced when a waiter may have something to do.
+	changed chan struct{}
+}
+
+// stream is what outlasts a stream's writers.
+type stream struct {
+	current *Writer
+	changes Changes
+	err     error
+	// historyCurrent is the loader's note that the history has caught up with the table.
+	historyCurrent bool
+}
+
+func newQueue() *queue { return &queue{streams: map[place]*stream{}, changed: make(chan struct{})} }
+
+func (q *queue) announce() {
+	close(q.changed)
+	q.changed = make(chan struct{})
+}
+
+// until waits, with mu held, for ready to be true.
+func (q *queue) until(ctx context.Context, ready func() bool) error {
+	for !ready() {
+		changed := q.changed
+		q.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		q.mu.Lock()
+		if err := ctx.Err(); err != nil && !ready() {
+			return err
+		}
+	}
+	return nil
+}
+
+// open makes w the writer of its stream.
+func (q *queue) open(w *Writer) error {
+	q.mu.Lock()
+	key := place{fold(w.place.schema), w.table.Stream}
+	if q.streams[key] == nil {
+		q.streams[key] = &stream{}
+	}
+	w.stream = q.streams[key]
+	w.stream.current = w
+	q.mu.Unlock()
+	return q.add(w, func(*work) error { return nil })
+}
+
+// add lets change extend the writer's waiting work.
+func (q *queue) add(w *Writer, change func(*work) error) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch {
+	case q.closed:
+		return errClosed
+	case w.stream.err != nil:
+		return w.stream.err
+	case w.stream.current != w:
+		return errRetired
+	case w.waiting == nil || w.waiting.complete:
+		w.waiting = &work{writer: w}
+		q.waiting = append(q.waiting, w.waiting)
+	}
+	q.asked++
+	return change(w.waiting)
+}
+
+// addRows appends encoded rows to the writer's last segment, or to a new one.
+func (q *queue) addRows(ctx context.Context, w *Writer, l *layout, e *encoder) error {
+	q.mu.Lock()
+	err := q.until(ctx, func() bool { return q.bytes < maxWaitingBytes || q.closed })
+	q.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return q.add(w, func(k *work) error {
+		gs := k.segments
+		if len(gs) == 0 || gs[len(gs)-1].layout != l || gs[len(gs)-1].bytes >= segmentBytes {
+			gs = append(gs, w.db.spool.newSegment(l))
+		}
+		if err := gs[len(gs)-1].append(e); err != nil {
+			w.stream.err = explain(w.db.file.path, err)
+			return w.stream.err
+		}
+		k.segments = gs
+		if q.bytes += e.bytes; q.bytes >= loadAtBytes && q.bytes-e.bytes < loadAtBytes {
+			q.want(true)
+		}
+		return nil
+	})
+}
+
+func (q *queue) want(hurry bool) {
+	if q.wanted = q.asked; hurry {
+		q.hurried = q.asked
+	}
+	q.announce()
+}
+
+func (q *queue) mark(hurry bool) Mark {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.want(hurry)
+	return q.asked
+}
+
+func (q *queue) await(ctx context.Context, mark Mark) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.until(ctx, func() bool { return q.done >= mark })
+}
+
+func (q *queue) close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = true
+	q.want(true)
+}
+
+// awaitWork reports whether any work is wanted, or with hurry is hurried, before ctx ends.
+func (q *queue) awaitWork(ctx context.Context, hurry bool) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.until(ctx, func() bool { return q.closed || q.hurried > q.done || !hurry && q.wanted > q.done }) == nil
+}
+
+// take returns the waiting work, the mark that it reaches, and whether it is the last.
+func (q *queue) take() (taken []*work, reach Mark, last bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	taken, q.waiting, q.bytes = q.waiting, nil, 0
+	for _, k := range taken {
+		k.writer.waiting = nil
+	}
+	q.announce()
+	return taken, q.asked, q.closed
+}
+
+func (q *queue) finish(reach Mark) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.done = reach
+	q.announce()
+}
+
+// record notes how a stream's work went.
+func (q *queue) record(s *stream, changes Changes, err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	s.changes.add(changes)
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+func (q *queue) failure(s *stream) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return s.err
+}
+
+// failures joins the streams' errors, each text once.
+func (q *queue) failures() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	byText := map[string]error{}
+	for _, s := range q.streams {
+		if s.err != nil {
+			byText[s.err.Error()] = s.err
+		}
+	}
+	var errs []error
+	for _, text := range slices.Sorted(maps.Keys(byText)) {
+		errs = append(errs, byText[text])
+	}
+	return errors.Join(errs...)
+}
+
+// Changes counts what has really changed in a stream's table.
+type Changes struct {
+	// Written counts the rows that were added or changed, other than by being deleted.
+	Written int64
+	// Deleted counts the rows that were newly marked as deleted, or removed.
+	Deleted int64
+}
+
+func (c *Changes) add(other Changes) {
+	c.Written, c.Deleted = c.Written+other.Written, c.Deleted+other.Deleted
+}
+
+// Changes returns the stream's counts since Open. They are exact after Flush.
+func (db *DB) Changes(stream string) Changes {
+	db.queue.mu.Lock()
+	defer db.queue.mu.Unlock()
+	if s := db.queue.streams[place{fold(db.options.Schema), stream}]; s != nil {
+		return s.changes
+	}
+	return Changes{}
+}

@@ -1,0 +1,97 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// incomingPrefix starts the name of a table that gathers a replacement. The
+// generation, a colon and the name of the table to be replaced follow.
+const incomingPrefix = ReservedPrefix + "_incoming:"
+
+// isFleeting reports a replacement that no later run will carry on with.
+func isFleeting(p place) bool { return strings.HasPrefix(p.name, incomingPrefix+"0:") }
+
+// displayName is the name under which users know a table.
+func displayName(p place) string {
+	if rest, incoming := strings.CutPrefix(p.name, incomingPrefix); incoming {
+		_, name, _ := strings.Cut(rest, ":")
+		return name
+	}
+	return p.name
+}
+
+// planReplacement sends the rows to a table of their own, unless all of them
+// are here at once and suit the table as it is.
+func (l *load) planReplacement(needs []need) {
+	s := l.s
+	if len(l.segments) == 0 && !l.complete {
+		return
+	}
+	if l.incoming == (place{}) {
+		incoming := place{l.place.schema, fmt.Sprintf("%s%d:%s", incomingPrefix, l.table.Generation, l.place.name)}
+		s.dropIncoming(func(p place) bool {
+			ours := p.schema == fold(l.place.schema) && displayName(p) == fold(l.place.name)
+			return ours && (isFleeting(p) || p != incoming.folded())
+		})
+		if stored := s.table(l.place); l.complete && !s.has(incoming) && stored != nil {
+			suits := s.wantedShape(incoming, l.table.Comment, l.layout.columns, needs).sameAs(stored)
+			if suits || len(l.segments) == 0 {
+				l.planTable(l.place, needs)
+				return
+			}
+		}
+		l.incoming = incoming
+	}
+	l.stateless = l.gathered > 0 && !s.has(l.incoming)
+	if l.stateless {
+		s.fail(fmt.Errorf("the table %s was dropped while it was being filled", l.incoming.name))
+	}
+	l.planTable(l.incoming, needs)
+}
+
+// swaps reports whether run puts another table in the place of the old one.
+func (l *load) swaps() bool { return l.complete && l.target.place != l.place }
+
+func (l *load) finishReplacement() {
+	s := l.s
+	if l.swaps() {
+		s.drop(l.place)
+		s.execf("ALTER TABLE %s RENAME TO %s", l.incoming, ident(l.place.name))
+		delete(s.known().tables, l.incoming.folded())
+		l.target.place = l.place
+		s.known().tables[l.place.folded()] = l.target
+		s.createView(l.place)
+	}
+	s.forget(l.place)
+	l.labelGeneration()
+}
+
+const generationPrefix = "generation:"
+
+func generationKey(p place) string {
+	return generationPrefix + ident(fold(p.schema)) + "." + ident(fold(p.name))
+}
+
+// labelGeneration notes the generation of a table that holds no older rows.
+func (l *load) labelGeneration() {
+	if l.table.Generation != 0 {
+		l.s.setSetting(generationKey(l.place), strconv.FormatInt(l.table.Generation, 10))
+	} else {
+		l.s.exec(fmt.Sprintf("DELETE FROM %s WHERE key = ?", settingsTable), generationKey(l.place))
+	}
+}
+
+// OldestGeneration returns the generation that created or last replaced a
+// table, or 0 if that had none or the table is not there.
+func (db *DB) OldestGeneration(ctx context.Context, schema, table string) (generation int64, err error) {
+	err = db.file.use(ctx, func(s *session) error {
+		if p := (place{schema, table}); s.has(p) {
+			generation, _ = strconv.ParseInt(s.setting(generationKey(p)), 10, 64)
+		}
+		return nil
+	})
+	return generation, err
+}

@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// alias is the name under which the file is attached. It is the same for every
+// file, so that it cannot be mistaken for one of the file's schemas.
+const alias = "_sync_file"
+
+// fold is the name as DuckDB compares it, which ignores the case of ASCII letters only.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, name)
+}
+
+func ident(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func literal(text string) string {
+	return "'" + strings.NewReplacer("'", "''", "\x00", "").Replace(text) + "'"
+}
+
+func timeLiteral(t time.Time) string {
+	return "TIMESTAMPTZ '" + t.UTC().Format("2006-01-02 15:04:05.000000Z") + "'"
+}
+
+// list joins what each makes of the items with commas.
+func list[T any](items []T, each func(int, T) string) string { return joined(items, ", ", each) }
+
+func joined[T any](items []T, separator string, each func(int, T) string) string {
+	parts := make([]string, len(items))
+	for i, item := range items {
+		parts[i] = each(i, item)
+	}
+	return strings.Join(parts, separator)
+}
+
+// place is where a table or view is.
+type place struct{ schema, name string }
+
+func (p place) String() string { return alias + "." + ident(p.schema) + "." + ident(p.name) }
+func (p place) folded() place  { return place{fold(p.schema), fold(p.name)} }
+
+// beside is the place of the same name in the schema for live views or for history.
+func (p place) beside(purpose string) place {
+	if fold(p.schema) == "main" {
+		return place{purpose, p.name}
+	}
+	return place{p.schema + "_" + purpose, p.name}
+}
+
+// session runs statements for whoever has the file. The first failure sticks
+// in err and turns what follows into nothing.
+type session struct {
+	*file
+	ctx context.Context
+	err error
+}
+
+// exec runs a statement, and returns the number of rows that it affected.
+func (s *session) exec(statement string, args ...any) (affected int64) {
+	if s.err != nil {
+		return 0
+	}
+	var result sql.Result
+	if result, s.err = s.conn.ExecContext(s.ctx, statement, args...); s.err == nil {
+		affected, s.err = result.RowsAffected()
+	}
+	return affected
+}
+
+// execf is exec for a statement whose arguments are already quoted.
+func (s *session) execf(format string, parts ...any) int64 {
+	return s.exec(fmt.Sprintf(format, parts...))
+}
+
+// scratch fills a temporary table from a query, and returns its number of rows.
+func (s *session) scratch(name, query string, parts ...any) (count int64) {
+	s.execf("CREATE OR REPLACE TEMP TABLE %s AS %s", name, fmt.Sprintf(query, parts...))
+	s.one("SELECT count(*) FROM "+name, &count)
+	return count
+}
+
+// each scans every row of a query into targets, and then calls row.
+func (s *session) each(query string, targets []any, row func(), args ...any) {
+	if s.err != nil {
+		return
+	}
+	result, err := s.conn.QueryContext(s.ctx, query, args...)
+	if s.err = err; err != nil {
+		return
+	}
+	defer func() { _ = result.Close() }()
+	for s.err == nil && result.Next() {
+		if s.err = result.Scan(targets...); s.err == nil {
+			row()
+		}
+	}
+	s.fail(result.Err())
+}
+
+// one scans the only row of a query.
+func (s *session) one(query string, targets ...any) { s.each(query, targets, func() {}) }
+
+func (s *session) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+// always runs a statement even after a failure or a cancellation.
+func (s *session) always(statement string) {
+	_, err := s.conn.ExecContext(context.WithoutCancel(s.ctx), statement)
+	s.fail(err)
+}
+
+// transaction commits what work does, or none of it.
+func (s *session) transaction(work func()) {
+	if s.exec("BEGIN"); s.err == nil {
+		work()
+	}
+	if s.exec("COMMIT"); s.err != nil {
+		s.always("ROLLBACK")
+		s.catalog = nil
+	}
+}
+
+// checkpointed is a transaction that commits by a checkpoint and leaves nothing
+// in the write-ahead log. DuckDB 1.x cannot open a file whose log holds an ALTER.
+func (s *session) checkpointed(work func()) {
+	s.exec("SET checkpoint_threshold = '0B'; SET auto_checkpoint_skip_wal_threshold = 0")
+	s.transaction(work)
+	s.always("RESET checkpoint_threshold; RESET auto_checkpoint_skip_wal_threshold")
+}

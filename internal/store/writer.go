@@ -1,0 +1,285 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"source-salesforce/internal/fault"
+	"source-salesforce/internal/rows"
+)
+
+// The columns that the store adds to a table.
+const (
+	flagColumn      = "isdeleted"
+	syncedAtColumn  = "_synced_at"
+	deletedAtColumn = "_deleted_at"
+	deletedByColumn = "_deleted_by"
+	validFromColumn = "_valid_from"
+	validToColumn   = "_valid_to"
+)
+
+// ReservedColumns are the names that a table cannot declare.
+var ReservedColumns = []string{syncedAtColumn, deletedAtColumn, deletedByColumn, validFromColumn, validToColumn, "rowid"}
+
+// Load is a table together with the way in which it is filled.
+type Load struct {
+	rows.Table
+	// Schema overrides the one in Options.
+	Schema string
+	// Replace gathers the rows aside, and swaps them in at Complete. Without
+	// it, rows are merged by the key or, where there is none, appended.
+	Replace bool
+	// Generation labels the rows. A replacement that has one survives the run,
+	// and the next of the same generation carries on with it.
+	Generation int64
+	// NewestWins keeps a row from being replaced by one with a lower cursor.
+	NewestWins bool
+}
+
+// Writer takes the rows of one stream. It is a rows.Copy.
+type Writer struct {
+	db    *DB
+	table Load
+	place place
+	// layout is the declared columns, and then the flag if it is not among them.
+	layout *layout
+	// key, cursor and flag are positions in the layout. The last two may be -1.
+	key          []int
+	cursor, flag int
+	// datesDeletes says that the cursor moves when a row goes to the recycle bin.
+	datesDeletes bool
+	seq          int64
+	lastPatch    *layout
+
+	// The queue's mutex guards these two.
+	stream  *stream
+	waiting *work
+	// The rest belongs to the loader. stateless is set when the table vanished
+	// under the writer, whose states would then claim rows that are gone.
+	incoming  place
+	gathered  int64
+	stateless bool
+}
+
+// Open starts a stream: one with a key is merged, and one without is replaced.
+func (db *DB) Open(_ context.Context, table rows.Table) (rows.Writer, error) {
+	w, err := db.Load(Load{Table: table, Replace: len(table.Key) == 0})
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// Load is Open with a choice of how the rows are stored.
+func (db *DB) Load(table Load) (*Writer, error) {
+	w := &Writer{db: db, table: table, place: place{cmp.Or(table.Schema, db.options.Schema), table.Name}}
+	if err := cmp.Or(db.writable(), checkName(w.place.schema), checkName(table.Name), checkColumns(&table.Table)); err != nil {
+		return nil, err
+	}
+	w.layout = &layout{columns: slices.Clone(table.Columns)}
+	for _, name := range table.Key {
+		if w.key = append(w.key, w.layout.index(name)); slices.Contains(w.key, -1) {
+			return nil, fmt.Errorf("the key %q is not a column of %s", name, table.Name)
+		}
+	}
+	flag := cmp.Or(table.Deleted, flagColumn)
+	if w.layout.index(flag) < 0 && len(w.key) > 0 {
+		w.layout.columns = append(w.layout.columns, rows.Column{Name: flag, Kind: rows.Boolean})
+	}
+	w.cursor, w.flag = w.layout.index(table.Cursor), w.layout.index(flag)
+	w.datesDeletes = w.cursor >= 0 && w.layout.columns[w.cursor].Kind == rows.Timestamp &&
+		slices.Contains([]string{"systemmodstamp", "lastmodifieddate"}, strings.ReplaceAll(fold(table.Cursor), " ", ""))
+	return w, db.queue.open(w)
+}
+
+func checkColumns(table *rows.Table) error {
+	if len(table.Columns) == 0 {
+		return fmt.Errorf("the table %s has no columns", table.Name)
+	}
+	seen := make(map[string]bool, len(table.Columns))
+	for _, column := range table.Columns {
+		name := fold(column.Name)
+		if name == "" || seen[name] || strings.ContainsRune(name, 0) || slices.Contains(ReservedColumns, name) {
+			return fault.Configf("the table %s cannot have a column %q: the name is empty, reserved or taken", table.Name, column.Name).
+				Fix("Leave that field out.")
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+func (l *layout) index(name string) int {
+	name = fold(name)
+	return slices.IndexFunc(l.columns, func(column rows.Column) bool { return len(column.Name) == len(name) && fold(column.Name) == name })
+}
+
+// Note is what a row's cells cannot say.
+type Note struct {
+	// Keep is empty, or has a '1' for each column that keeps its stored value and a '0' for each other.
+	Keep []byte
+	// DeletedBy, if set, marks the row as deleted at DeletedAt, or else now.
+	DeletedBy rows.DeletedBy
+	DeletedAt time.Time
+	// Tombstone makes the row one for Delete: only its key and cursor count.
+	Tombstone bool
+}
+
+// Upsert implements rows.Writer.
+func (w *Writer) Upsert(ctx context.Context, batch *rows.Batch) error {
+	return w.Write(ctx, batch, nil)
+}
+
+// Write is Upsert with a note for each row, or for none.
+func (w *Writer) Write(ctx context.Context, batch *rows.Batch, notes []Note) error {
+	if batch.Len() == 0 {
+		return nil
+	}
+	if batch.Width != len(w.table.Columns) {
+		return fmt.Errorf("rows of %d cells do not fit the %d columns of %s", batch.Width, len(w.table.Columns), w.table.Name)
+	}
+	e := newEncoder(w.layout)
+	defer e.recycle()
+	for i := range batch.Len() {
+		var note Note
+		if notes != nil {
+			note = notes[i]
+		}
+		w.encode(e, batch, batch.Row(i), &note)
+	}
+	return w.db.queue.addRows(ctx, w, w.layout, e)
+}
+
+func (w *Writer) encode(e *encoder, batch *rows.Batch, row []rows.Cell, note *Note) {
+	declaresFlag := 0 <= w.flag && w.flag < len(row)
+	keep, by := note.Keep, note.DeletedBy
+	if note.Tombstone {
+		keep = []byte(tombstoneMask)
+	}
+	var at []byte
+	switch {
+	case by == "" && declaresFlag && string(batch.Text(row[w.flag])) == "true":
+		if by = rows.ByRecycleBin; w.datesDeletes && !row[w.cursor].Misfit() {
+			at = batch.Text(row[w.cursor])
+		}
+	case by != "" && !note.DeletedAt.IsZero():
+		at = note.DeletedAt.UTC().AppendFormat(nil, time.RFC3339Nano)
+	}
+	w.seq++
+	e.begin(w.seq, keep, at, by)
+	switch {
+	case w.flag < 0, declaresFlag && by == "" && !row[w.flag].IsNull():
+		e.cells(batch, row, 0)
+	default:
+		e.cells(batch, row[:w.flag], 0)
+		e.flag(w.flag, by != "")
+		e.cells(batch, row[min(w.flag+1, len(row)):], w.flag+1)
+	}
+	e.end()
+}
+
+// Delete implements rows.Writer.
+func (w *Writer) Delete(ctx context.Context, gone []rows.Tombstone) error {
+	if len(w.key) != 1 && len(gone) > 0 {
+		return fmt.Errorf("rows of %s cannot be deleted by Id, as that is not its key", w.table.Name)
+	}
+	batch := rows.Batch{Width: len(w.table.Columns)}
+	blank := slices.Repeat([]rows.Cell{rows.Null}, batch.Width)
+	var notes []Note
+	for i, row := range gone {
+		blank[w.key[0]] = batch.Canonical(w.table.Columns[w.key[0]].Kind, batch.Store([]byte(row.ID)))
+		batch.Cells = append(batch.Cells, blank...)
+		notes = append(notes, Note{Tombstone: true, DeletedBy: cmp.Or(row.By, rows.BySweep), DeletedAt: row.At})
+		if batch.Full() || i == len(gone)-1 {
+			if err := w.Write(ctx, &batch, notes); err != nil {
+				return err
+			}
+			batch.Reset()
+			notes = notes[:0]
+		}
+	}
+	return nil
+}
+
+// Checkpoint implements rows.Writer. It does not wait.
+func (w *Writer) Checkpoint(_ context.Context, state json.RawMessage) error {
+	return w.save(state, false)
+}
+
+// Complete implements rows.Writer. It does not wait.
+func (w *Writer) Complete(_ context.Context, state json.RawMessage) error { return w.save(state, true) }
+
+func (w *Writer) save(state json.RawMessage, complete bool) error {
+	if state != nil && !json.Valid(state) {
+		return fmt.Errorf("the state of %s is not valid JSON", w.table.Stream)
+	}
+	return w.db.queue.add(w, func(k *work) error {
+		if complete || !w.table.Replace {
+			k.state, k.complete = bytes.Clone(state), complete && w.table.Replace
+			w.db.queue.want(false)
+		}
+		return nil
+	})
+}
+
+// Live implements rows.Copy.
+func (w *Writer) Live(ctx context.Context, ids []string) (live []string, err error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	if len(w.key) != 1 {
+		return nil, fmt.Errorf("rows of %s cannot be looked up by Id, as that is not its key", w.table.Name)
+	}
+	stored := map[string]bool{}
+	err = w.settled(ctx, func(s *session) {
+		var id string
+		s.each(fmt.Sprintf("SELECT %s::VARCHAR AS id FROM %s WHERE _deleted_at IS NULL AND %[1]s::VARCHAR IN (SELECT unnest(?::VARCHAR[]))", ident(w.table.Key[0]), w.place),
+			[]any{&id}, func() { stored[id] = true }, ids)
+	})
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !stored[id] }), err
+}
+
+// settled runs work on a table that has all the writer's rows.
+func (w *Writer) settled(ctx context.Context, work func(*session)) error {
+	return w.db.settled(ctx, func(s *session) error {
+		s.fail(w.db.queue.failure(w.stream))
+		s.withRoom(func() { work(s) })
+		return nil
+	})
+}
+
+// subset returns the layout of some of the declared columns.
+func (w *Writer) subset(names []string, p purpose) (*layout, error) {
+	l := &layout{purpose: p}
+	for _, name := range names {
+		i := w.table.Index(name)
+		if i < 0 {
+			return nil, fmt.Errorf("%q is not a column of %s", name, w.table.Name)
+		}
+		l.columns = append(l.columns, w.table.Columns[i])
+	}
+	if len(names) == 0 || len(w.key) > 0 && !slices.Equal(w.table.Key, names[:1]) {
+		return nil, fmt.Errorf("the columns %q do not start with the key of %s", names, w.table.Name)
+	}
+	return l, nil
+}
+
+// plain encodes rows that have no notes.
+func plain(l *layout, batch *rows.Batch, seq *int64) (*encoder, error) {
+	if batch.Width != len(l.columns) {
+		return nil, fmt.Errorf("rows of %d cells do not fit %d columns", batch.Width, len(l.columns))
+	}
+	e := newEncoder(l)
+	for i := range batch.Len() {
+		*seq++
+		e.begin(*seq, nil, nil, "")
+		e.cells(batch, batch.Row(i), 0)
+		e.end()
+	}
+	return e, nil
+}
