@@ -119,7 +119,7 @@ func openBrowser(link string) {
 	case "windows":
 		opener = []string{"rundll32", "url.dll,FileProtocolHandler"}
 	}
-	command := exec.Command(opener[0], append(opener[1:], link)...) //nolint:noctx // Ending the login must not close the browser.
+	command := exec.Command(opener[0], append(opener[1:], link)...)
 	if command.Start() == nil {
 		_ = command.Process.Release()
 	}

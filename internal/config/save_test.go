@@ -23,7 +23,7 @@ func TestSaveChangesOnlyTheToken(t *testing.T) {
 
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
-		assert.Equal(t, "{\n  \"z\": 12345678901234567890.10,\n  \"Refresh_Token\": \"new\",\n  \"client_id\": \"a<b\"\n}\n", string(text)) //nolint:testifylint // The layout is under test.
+		assert.Equal(t, "{\n  \"z\": 12345678901234567890.10,\n  \"Refresh_Token\": \"new\",\n  \"client_id\": \"a<b\"\n}\n", string(text))
 		info, err := os.Stat(path)
 		require.NoError(t, err)
 		assert.Equal(t, after, info.Mode().Perm())

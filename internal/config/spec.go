@@ -41,7 +41,8 @@ func Spec() json.RawMessage {
 		}
 	}
 	number(form)
-	spec, _ := json.Marshal(struct { //nolint:errchkjson // A schema holds only plain values.
+	// A schema holds only plain values, so this cannot fail.
+	spec, _ := json.Marshal(struct {
 		ProtocolVersion     string             `json:"protocol_version"`
 		SupportsIncremental bool               `json:"supportsIncremental"`
 		Form                *jsonschema.Schema `json:"connectionSpecification"`

@@ -1,0 +1,23 @@
+# shellcheck shell=bash
+# What the scripts in this folder share. It moves to the repository's root.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+version=$(sed -n 's/^ *dockerImageTag: //p' metadata.yaml)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+step() { printf '\n== [%ds] %s\n' "$SECONDS" "$*"; }
+fail() { echo "$0: $*" >&2; exit 1; }
+have() { command -v "$1" >/dev/null; }
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+# expect PATTERN COMMAND... needs the command to succeed and to print the pattern.
+expect() {
+  local pattern=$1
+  shift
+  if ! "$@" >"$scratch/output" 2>&1 || ! grep -Eq -- "$pattern" "$scratch/output"; then
+    tail -n 20 "$scratch/output" | cut -c 1-400 >&2
+    fail "expected success and /$pattern/ from: $*"
+  fi
+}
