@@ -120,9 +120,9 @@ func TestThePauseDoublesUpToALimit(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	s := subscription{client: &Client{retryDelay: 5 * time.Second}}
-	for _, seconds := range []time.Duration{5, 10, 20, 30, 30} {
+	for _, seconds := range []float64{5, 10, 20, 30, 30} {
 		s.wait(ended)
-		require.Equal(t, seconds*time.Second, s.pause)
+		require.InDelta(t, seconds, s.pause.Seconds(), 0)
 	}
 }
 
