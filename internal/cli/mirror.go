@@ -18,6 +18,8 @@ type mirrorFlags struct {
 	config, db      string
 	objects         []string
 	allowMassDelete bool
+	// sealed keeps the environment's credentials, which may open a real org, out of the demo.
+	sealed bool
 }
 
 func (a *app) addMirrorFlags(command *cobra.Command, flags *mirrorFlags) {
@@ -49,7 +51,11 @@ func (a *app) withMirror(ctx context.Context, flags *mirrorFlags, access local.A
 	if flags.db == "" && access != local.ReadOnly {
 		return fault.Configf("--db is empty").Fix("Give it the path of a DuckDB file.")
 	}
-	cfg, err := config.Load(flags.config, config.ForLocal, a.log)
+	use := config.ForLocal
+	if flags.sealed {
+		use = config.ForAirbyte
+	}
+	cfg, err := config.Load(flags.config, use, a.log)
 	if err != nil {
 		return err
 	}

@@ -112,8 +112,12 @@ func (l *listener) report(object, outcome string) (awaited bool) {
 
 func (l *listener) follow(object string, replayID []byte, answered func()) {
 	defer answered()
-	established := false
+	established, schemaID := false, ""
 	err := l.client.Subscribe(l.running, object, replayID, func(notice pubsub.Notice) error {
+		if notice.SchemaID != "" && schemaID != "" && notice.SchemaID != schemaID {
+			l.inbox.ask(object, poll) // which describes it again
+		}
+		schemaID = cmp.Or(notice.SchemaID, schemaID)
 		if notice.Kind != pubsub.Subscribed {
 			l.file(object, notice)
 		} else if !established && !l.report(object, streamed) && replayID == nil {

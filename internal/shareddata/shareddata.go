@@ -9,14 +9,17 @@ import (
 	"testing"
 )
 
-// Path returns the place of a file or folder of the data, and skips the test
-// where the data is absent.
+// Find returns where a file or folder of the data would be.
+func Find(name string) string {
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(here), "..", "..", "..", "shared", "data", filepath.FromSlash(name))
+}
+
+// Path is Find, and skips the test where the data is absent.
 func Path(t testing.TB, name string) string {
 	t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	root := filepath.Join(filepath.Dir(here), "..", "..", "..", "shared", "data")
-	if _, err := os.Stat(root); err != nil {
+	if _, err := os.Stat(Find("")); err != nil {
 		t.Skipf("this test needs the recordings and schemas in ../shared/data: %v", err)
 	}
-	return filepath.Join(root, filepath.FromSlash(name))
+	return Find(name)
 }

@@ -32,6 +32,8 @@ type Notice struct {
 	// ReplayID resumes after this notice, so store it only once the notice has
 	// been acted on. It is nil for Subscribed and for a CatchUp after one.
 	ReplayID []byte
+	// SchemaID changes when the object's fields do. It is empty where no event or topic told it.
+	SchemaID string
 	// Reason says why a CatchUp is needed.
 	Reason string
 }

@@ -36,6 +36,7 @@ func (s *subscription) stream(ctx context.Context) error {
 	if !info.GetCanSubscribe() {
 		return &failure{next: notEnabled, text: "the user may not subscribe to " + topic}
 	}
+	s.topicSchema = info.GetSchemaId()
 
 	var reader sync.WaitGroup
 	defer reader.Wait()
@@ -138,7 +139,7 @@ func (s *subscription) deliverResponse(ctx context.Context, response *pubsubpb.F
 				unreadable[id] = true
 			}
 		}
-		notice.ReplayID = event.GetReplayId()
+		notice.ReplayID, notice.SchemaID = event.GetReplayId(), event.GetEvent().GetSchemaId()
 		if err := s.deliver(notice); err != nil {
 			return err
 		}

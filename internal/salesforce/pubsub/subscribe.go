@@ -26,6 +26,8 @@ type subscription struct {
 	replayID []byte
 	// owed is the reason for a CatchUp to send once a stream is established.
 	owed string
+	// topicSchema is the topic's schema id when the stream was opened.
+	topicSchema string
 	// failedSchema is a schema id whose fetch has already cost a reconnection.
 	failedSchema string
 	renewals     int
@@ -133,7 +135,7 @@ func (s *subscription) wait(ctx context.Context) {
 func (s *subscription) established() error {
 	s.renewals = 0
 	s.client.outage.end(s, true)
-	if err := s.deliver(Notice{Kind: Subscribed}); err != nil || s.owed == "" {
+	if err := s.deliver(Notice{Kind: Subscribed, SchemaID: s.topicSchema}); err != nil || s.owed == "" {
 		return err
 	}
 	reason := s.owed
