@@ -97,7 +97,7 @@ func (o *Org) bindJob(c *call) (*query, *apiError) {
 
 // resultBytes estimates a job's volume from its first rows.
 func (j *job) resultBytes() int {
-	sample := j.positions[:min(len(j.positions), 10)]
+	sample := j.positions[:min(len(j.positions), sampleRows)]
 	if len(sample) == 0 {
 		return 0
 	}

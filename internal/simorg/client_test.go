@@ -16,7 +16,7 @@ const api = "/services/data/v66.0"
 // client is the least that the tests need to talk to an org.
 type client struct {
 	*Org
-	t     *testing.T
+	t     testing.TB
 	token string
 	http  *http.Client
 }
@@ -27,7 +27,7 @@ type response struct {
 	body   string
 }
 
-func newClient(t *testing.T, changes ...func(*Settings)) *client {
+func newClient(t testing.TB, changes ...func(*Settings)) *client {
 	t.Helper()
 	org := New(t, changes...)
 	org.Define(Object{Name: "Account", Scopes: []string{"mine"}, Fields: []Field{
@@ -79,7 +79,7 @@ func (c *client) get(path string, headers ...string) response {
 
 func queryPath(soql string) string { return api + "/queryAll?q=" + url.QueryEscape(soql) }
 
-func decoded[T any](t *testing.T, r response) (value T) {
+func decoded[T any](t testing.TB, r response) (value T) {
 	t.Helper()
 	require.Less(t, r.status, 300, r.body)
 	require.NoError(t, json.Unmarshal([]byte(r.body), &value), r.body)

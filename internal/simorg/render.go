@@ -119,13 +119,16 @@ func appendString(out []byte, text string) []byte {
 	return append(append(append(out, '"'), text...), '"')
 }
 
+// sampleRows is how many rows it takes to guess the size of the rest.
+const sampleRows = 10
+
 type csvFormat struct {
 	delimiter, newline string
 	offsetZone         bool
 }
 
 func (l layout) csv(format csvFormat, rows *store, positions []int) []byte {
-	out := make([]byte, 0, len(positions)*l.rowBytes*len(l.outputs)/45)
+	var out []byte
 	line := func(cell func(output) string) {
 		for i, o := range l.outputs {
 			if i > 0 {
@@ -136,7 +139,10 @@ func (l layout) csv(format csvFormat, rows *store, positions []int) []byte {
 		out = append(out, format.newline...)
 	}
 	line(func(o output) string { return o.Name })
-	for _, position := range positions {
+	for i, position := range positions {
+		if i == sampleRows {
+			out = slices.Grow(out, len(out)/sampleRows*len(positions))
+		}
 		r := rows.row(position)
 		line(func(o output) string {
 			cell := r.cell(o.column)

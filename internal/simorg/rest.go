@@ -108,9 +108,9 @@ func (o *Org) pageSizes(c *call, q *query) []int {
 		}
 	}
 	if longTexts >= 2 {
-		most = min(smallestBatch, maxPageBytes/max(q.table.rowBytes, 1))
+		most = smallestBatch
 	}
-	sizes := []int{max(most, 1)}
+	sizes := []int{max(1, min(most, maxPageBytes/max(q.table.rowBytes, 1)))}
 	if set := o.settings.PageSizes; len(set) > 0 {
 		first := 0
 		if o.settings.RotatePageSizes {

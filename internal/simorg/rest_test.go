@@ -114,7 +114,9 @@ func TestSchemaChanges(t *testing.T) {
 	assert.Equal(t, http.StatusNotModified, c.get(describe, "If-Modified-Since", modified).status)
 
 	c.HideField("Account", "Name", true)
-	assert.NotContains(t, decoded[objectDescription](t, c.get(describe, "If-Modified-Since", modified)).Fields, fieldDescription{Name: "Name"})
+	changed := c.get(describe, "If-Modified-Since", modified)
+	assert.Contains(t, changed.body, `"name":"Staff"`)
+	assert.NotContains(t, changed.body, `"name":"Name"`)
 	c.refused(c.get(queryPath("SELECT Name FROM Account")), 400, "No such column 'Name'")
 	c.HideField("Account", "Name", false)
 	assert.Equal(t, []string{"kept"}, c.values("SELECT Name FROM Account", "Name"))

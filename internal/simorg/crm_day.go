@@ -1,0 +1,86 @@
+package simorg
+
+import (
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Day is what [Org.PlayDay] did. No row is counted twice.
+type Day struct {
+	Inserted, Updated int
+	Deleted           int // still in the recycle bin
+	Purged            int // only in the delete log
+	Actions           []Action
+}
+
+// Action is one change that [Org.PlayDay] or a [Mutator] made.
+type Action struct {
+	// What is insert, update, delete, undelete, purge, late insert, late update,
+	// late delete, commit, add field or widen field.
+	What   string
+	Object string
+	ID     string // or the name of the field
+}
+
+// WorkDay is how far [Org.PlayDay] advances the clock.
+const WorkDay = 8 * time.Hour
+
+// PlayDay plays a day of sales work on the objects of [Org.DefineCRM]: deals
+// move on, accounts change, new rows come, duplicates are deleted, and one
+// contact is purged. To end at the real time, set the clock back by [WorkDay] first.
+func (o *Org) PlayDay(seed uint64) Day {
+	const rounds = 4
+	var played Day
+	d := new(dice(seed))
+	accounts, contacts := o.Live(account), o.Live(contact)
+	deals := slices.DeleteFunc(o.Live(opportunity), func(row Row) bool { return stageOf(row) >= stageWon })
+	// each takes n rows out of a list, so that no row changes twice.
+	each := func(n int, rows *[]Row, what, object string, count *int, act func(id string, row Row)) {
+		for range min(n, len(*rows)) {
+			i := d.below(len(*rows))
+			row := (*rows)[i]
+			*rows = slices.Delete(*rows, i, i+1)
+			act(row[idField], row)
+			*count++
+			played.Actions = append(played.Actions, Action{what, object, row[idField]})
+		}
+	}
+	insert := func(object string, values Values) Row {
+		row, _ := o.Row(object, o.Insert(object, values))
+		played.Inserted++
+		played.Actions = append(played.Actions, Action{"insert", object, row[idField]})
+		return row
+	}
+	o.Advance(WorkDay / 2)
+	each(1, &contacts, "purge", contact, &played.Purged, func(id string, _ Row) { o.Purge(contact, id) })
+	for range rounds {
+		each(10, &deals, "update", opportunity, &played.Updated, func(id string, row Row) {
+			o.Update(opportunity, id, d.nextStage(row, o.Now()))
+		})
+		each(3, &accounts, "update", account, &played.Updated, func(id string, _ Row) {
+			o.Update(account, id, Values{"Phone": d.phone(), "BillingStreet": d.street()})
+		})
+		prospect := insert(account, d.account())
+		insert(contact, d.contact(prospect))
+		insert(contact, d.contact(prospect))
+		insert(opportunity, d.opportunity(prospect, 0, o.Now()))
+		each(2, &contacts, "delete", contact, &played.Deleted, func(id string, _ Row) { o.Delete(contact, id) })
+		each(1, &deals, "delete", opportunity, &played.Deleted, func(id string, _ Row) { o.Delete(opportunity, id) })
+		o.Advance(WorkDay / 2 / rounds)
+	}
+	return played
+}
+
+func (d *dice) nextStage(row Row, now time.Time) Values {
+	stage := stageOf(row) + 1
+	if d.below(8) == 0 {
+		stage = stageLost
+	}
+	amount, _ := strconv.Atoi(row["Amount"])
+	values := deal(stage, amount)
+	if stage >= stageWon {
+		values["CloseDate"] = now
+	}
+	return values
+}
