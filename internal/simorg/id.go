@@ -68,5 +68,6 @@ func (o *Org) newRowID(t *table) string {
 	if t.generated > 0 {
 		return MakeID(t.KeyPrefix, t.size())
 	}
-	return makeID(t.KeyPrefix, instances[t.size()%len(instances)], o.nextSerial()*7)
+	o.rowSerial++
+	return makeID(t.KeyPrefix, instances[t.size()%len(instances)], o.rowSerial*7)
 }

@@ -174,7 +174,7 @@ func (m *Mutator) value(f Field) any {
 	if d.below(6) == 0 {
 		return nil
 	}
-	switch f.Type { //nolint:exhaustive // the mutator makes no other types
+	switch f.Type {
 	case Int:
 		return d.below(2000) - 1000
 	case Long:

@@ -27,7 +27,8 @@ type Org struct {
 	mu         sync.Mutex
 	settings   Settings
 	random     *rand.Rand
-	serial     int // numbers rows, row revisions, cursors and jobs
+	serial     int // numbers cursors, jobs and schema revisions
+	rowSerial  int // apart, so that requests do not change which Ids rows get
 	prefixes   int
 	tables     map[string]*table // by lowercase name
 	rawGlobal  []byte
@@ -111,8 +112,8 @@ func (o *Org) countConnection(_ net.Conn, state http.ConnState) {
 
 // Close ends every request, held ones too, and waits for them.
 func (o *Org) Close() {
+	_ = o.server.Close() // first, so that no held request gets its reply
 	o.stop()
-	_ = o.server.Close()
 	o.serving.Wait()
 }
 
@@ -161,7 +162,7 @@ func (o *Org) nextSerial() int {
 }
 
 func seeded(seed uint64) *rand.Rand {
-	return rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // sample data must repeat
+	return rand.New(rand.NewPCG(seed, 0))
 }
 
 func misuse(format string, args ...any) {

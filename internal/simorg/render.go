@@ -45,7 +45,7 @@ func (l layout) cacheKey(format string, rows *store, positions []int) string {
 
 // mix folds a number into a hash, by the steps of SplitMix64.
 func mix(hash uint64, n int) uint64 {
-	hash += uint64(n) + 0x9e3779b97f4a7c15 //nolint:gosec // wrapping is meant
+	hash += uint64(n) + 0x9e3779b97f4a7c15
 	hash = (hash ^ hash>>30) * 0xbf58476d1ce4e5b9
 	hash = (hash ^ hash>>27) * 0x94d049bb133111eb
 	return hash ^ hash>>31

@@ -28,7 +28,7 @@ func TestValuesOnBothWires(t *testing.T) {
 	c.SetClock(time.Date(2024, 5, 1, 12, 0, 0, 5e8, time.UTC))
 	id := c.Insert("Account", Values{"Name": "a \"b\"\r\n\x00é", "Amount": 1e7, "Staff": Raw("47.0"), "BillingCity": "Oslo", "Any": true})
 	r := c.get(queryPath("select name, Amount, Staff, Due, Any, SystemModstamp, BillingAddress from account"))
-	assert.Equal(t, `{"totalSize":1,"done":true,"records":[{"attributes":{"type":"Account","url":"`+api+`/sobjects/Account/`+id+`"},`+ //nolint:testifylint // the spelling matters
+	assert.Equal(t, `{"totalSize":1,"done":true,"records":[{"attributes":{"type":"Account","url":"`+api+`/sobjects/Account/`+id+`"},`+
 		`"Name":"a \"b\"\r\n\u0000é","Amount":1.0E7,"Staff":47.0,"Due":null,"Any":true,"SystemModstamp":"2024-05-01T12:00:00.000+0000",`+
 		`"BillingAddress":{"city":"Oslo","country":null,"geocodeAccuracy":null,"latitude":null,"longitude":null,"postalCode":null,"state":null,"street":null}}]}`, r.body)
 	assert.Equal(t, "Wed, 01 May 2024 12:00:00 GMT", r.header.Get("Date"))

@@ -123,7 +123,7 @@ func newCall(x *exchange, method string, u *url.URL, header http.Header, body []
 }
 
 func (c *call) readContent() {
-	switch c.Kind { //nolint:exhaustive // the other kinds carry nothing that the log shows
+	switch c.Kind {
 	case KindToken, KindRevoke:
 		c.Params, _ = url.ParseQuery(string(c.body))
 	case KindDescribe, KindDeleted, KindBlob:

@@ -49,7 +49,7 @@ type dice uint64
 
 func (d *dice) below(n int) int {
 	*d = dice(mix(uint64(*d), n))
-	return int(uint64(*d)>>1) % n //nolint:gosec // the shift clears the sign bit
+	return int(uint64(*d)>>1) % n
 }
 
 func pick[T any](d *dice, from []T) T { return from[d.below(len(from))] }

@@ -22,7 +22,7 @@ func (o *Org) send(w http.ResponseWriter, c *call, r reply) {
 			defer trap.fault.Sent(*c.Request)
 		}
 	}
-	switch broken.fault.Break { //nolint:exhaustive // the others act on the body
+	switch broken.fault.Break {
 	case Reset, Drop:
 		reset(w)
 		return
@@ -67,7 +67,7 @@ func writeBody(w http.ResponseWriter, c *call, body []byte, broken *Trap, bandwi
 		}
 	}
 	at := max(0, min(cmp.Or(broken.fault.At, len(body)/2), len(body)-1))
-	switch broken.fault.Break { //nolint:exhaustive // the others act before the body
+	switch broken.fault.Break {
 	case Cut:
 		// The server closes a connection whose body falls short of Content-Length.
 		body = body[:at]

@@ -79,7 +79,7 @@ func bareLiteral(c *column, text string, now time.Time) (literal, bool) {
 			return literal{c.formatTime(from), c.formatTime(until)}, true
 		}
 	}
-	switch c.class { //nolint:exhaustive // the other classes take their canonical form
+	switch c.class {
 	case classDateTime:
 		t, ok := parseTime(text, time.RFC3339, "2006-01-02T15:04:05-0700")
 		ok = ok && dateTimeLiteral.MatchString(text) && t.Year() >= 1700 && t.Year() <= 4000

@@ -100,7 +100,7 @@ func TestTheMutatorRepeatsItselfWhileTheOrgServes(t *testing.T) {
 		}()
 		for i := 0; reading && i < 20; i++ {
 			_, err := csv.NewReader(strings.NewReader(c.get(c.jobPath("SELECT Id, Notes__c FROM Alpha__c") + "/results").body)).ReadAll()
-			assert.NoError(t, err) //nolint:testifylint // the goroutine must be waited for
+			assert.NoError(t, err)
 		}
 		<-done
 		return actions, c.Live("Alpha__c")
