@@ -1,0 +1,244 @@
+package acceptance
+
+import (
+	"bufio"
+	"encoding/json"
+	"flag"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/simorg"
+)
+
+var (
+	crashKills = flag.Int("crash.kills", 8, "kills in each crash test")
+	crashSeed  = flag.Uint64("crash.seed", 1, "seed of the org's changes and of the kills' places")
+)
+
+// killsBetweenChecks is how often the copy is brought to rest and compared.
+const killsBetweenChecks = 10
+
+// storm is an org that changes at every request, and kills whatever reads it.
+type storm struct {
+	*world
+	mutator *simorg.Mutator
+	dice    *rand.Rand
+	// phases counts the kills by the last request before them.
+	phases map[simorg.Kind]int
+
+	mu   sync.Mutex
+	calm bool
+	// fuse counts down the requests; blown then gets the last one's kind.
+	fuse  int
+	blown chan simorg.Kind
+}
+
+func newStorm(t *testing.T) *storm {
+	w := newWorld(t, func(s *simorg.Settings) { s.PageSizes, s.BulkPageRows, s.JobPolls = []int{17, 9}, 13, 1 })
+	s := &storm{world: w, mutator: w.NewMutator(*crashSeed), dice: rand.New(rand.NewPCG(*crashSeed, 0)), phases: map[simorg.Kind]int{}, calm: true}
+	w.Inject(simorg.Fault{Times: simorg.Always, After: func(request simorg.Request) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.calm {
+			return
+		}
+		s.mutator.Step()
+		if s.fuse--; s.fuse == 0 {
+			s.blown <- request.Kind
+		}
+	}})
+	t.Cleanup(func() { t.Logf("seed %d; kills by the last request before them: %v", *crashSeed, s.phases) })
+	return s
+}
+
+// vary picks settings that take the next run through other phases.
+func (s *storm) vary(fixed settings) settings {
+	either := func(options ...string) string { return options[s.dice.IntN(len(options))] }
+	varied := settings{"api": either("auto", "rest", "bulk", "bulk"), "sweep_interval": either("never", "never", "PT0S")}
+	maps.Copy(varied, fixed)
+	return varied
+}
+
+// strike kills the processes some requests and milliseconds into their run. It
+// reports false if they ended first, which they must do with success.
+func (s *storm) strike(start func() []*process, longest int, idle func()) bool {
+	blown := make(chan simorg.Kind, 1)
+	s.mu.Lock()
+	s.calm, s.fuse, s.blown = false, 1+s.dice.IntN(1+s.dice.IntN(longest)), blown
+	s.mu.Unlock()
+	processes := start()
+	victim := processes[s.dice.IntN(len(processes))]
+	// The longer delays reach the commits and the closing, after the last request.
+	delay := time.Duration(s.dice.IntN(1<<s.dice.IntN(10))) * time.Millisecond
+	var phase simorg.Kind
+	for phase == "" {
+		select {
+		case phase = <-blown:
+			time.Sleep(delay)
+		case <-processes[len(processes)-1].ended:
+			phase = "none"
+		case <-time.After(200 * time.Millisecond):
+			idle()
+		}
+	}
+	victim.kill()
+	killed := victim.wait() == -1
+	for _, p := range processes {
+		if code := p.wait(); !killed {
+			require.Zero(s.t, code, p.tail())
+		}
+	}
+	if killed {
+		s.phases[phase]++
+	}
+	return killed
+}
+
+// rage strikes until enough kills have landed, and settles and checks the copy at intervals.
+func (s *storm) rage(strike func() bool, settle func()) {
+	for kills := 0; kills < *crashKills; {
+		if !strike() {
+			continue
+		}
+		if kills++; kills%killsBetweenChecks != 0 && kills != *crashKills {
+			continue
+		}
+		s.mu.Lock()
+		s.calm = true
+		s.mu.Unlock()
+		s.mutator.Settle()
+		settle()
+		s.requireMirrored(s.mutator.Objects()...)
+		// Every third stretch is a first load again.
+		if kills%(3*killsBetweenChecks) == 0 {
+			require.NoError(s.t, os.Remove(s.db))
+		}
+	}
+}
+
+func TestKilledSyncsLoseNothing(t *testing.T) {
+	s := newStorm(t)
+	history := settings{"objects": settings{"Alpha__c": settings{"history": true}}}
+	s.rage(func() bool {
+		s.set(s.vary(history))
+		return s.strike(func() []*process { return []*process{s.local("sync")} }, 60, func() {})
+	}, func() {
+		// A sweep would cover up for whatever the killed runs lost.
+		s.set(settings{"sweep_interval": "never", "objects": history["objects"]})
+		s.sync()
+		s.local("verify", "--deep").exits(0)
+		require.Equal(t, s.value(`SELECT count(*) FROM alpha__c`), s.value(`SELECT count(*) FROM history.alpha__c WHERE _valid_to IS NULL`))
+	})
+}
+
+func TestKilledStreamersLoseNothing(t *testing.T) {
+	s := newStorm(t)
+	bus := s.stream(nil, s.mutator.Objects()...)
+	bus.SetKeepalive(50 * time.Millisecond)
+	s.rage(func() bool {
+		s.set(s.vary(settings{"streaming": true, "pubsub_endpoint": bus.Addr(), "poll_interval": "PT1H"}))
+		return s.strike(func() []*process { return []*process{s.local("sync", "--follow")} }, 60, func() { s.mutator.Step() })
+	}, func() {
+		s.set(settings{"streaming": true, "pubsub_endpoint": bus.Addr(), "sweep_interval": "never"})
+		follower := s.follow()
+		s.Insert("Alpha__c", nil)
+		s.awaitMirrored(s.mutator.Objects()...)
+		follower.signal(syscall.SIGTERM).exits(0)
+	})
+	require.Positive(t, bus.Counters().Delivered)
+}
+
+func TestKilledPipesLoseNothing(t *testing.T) {
+	s := newStorm(t)
+	echoed := states{}
+	var write *process
+	pipe := func() []*process {
+		if _, err := os.Stat(s.db); err != nil {
+			clear(echoed)
+		}
+		out, in, err := os.Pipe()
+		require.NoError(t, err)
+		read := s.prepareRead(echoed)
+		read.cmd.Stdout, write = in, s.prepareWrite().reading(out)
+		started := []*process{read.start(), write.start()}
+		require.NoError(t, in.Close())
+		require.NoError(t, out.Close())
+		return started
+	}
+	keepEchoes := func() {
+		lines := bufio.NewScanner(strings.NewReader(write.stdout.String()))
+		for lines.Scan() {
+			var m message
+			if json.Unmarshal(lines.Bytes(), &m) == nil {
+				echoed.take(t, []message{m})
+			}
+		}
+	}
+	rediscover := func() {
+		s.mu.Lock()
+		s.calm = true
+		s.mu.Unlock()
+		s.set(s.vary(settings{"emit_purged": true}))
+		s.configure(airbyte.Incremental)
+	}
+	s.rage(func() bool {
+		rediscover()
+		defer keepEchoes()
+		return s.strike(pipe, 40, func() {})
+	}, func() {
+		rediscover()
+		for _, p := range pipe() {
+			p.exits(0)
+		}
+		keepEchoes()
+	})
+}
+
+func TestAnInterruptedFirstLoadDoesNotStartOver(t *testing.T) {
+	t.Parallel()
+	for name, signal := range map[string]syscall.Signal{"kill": syscall.SIGKILL, "ctrl-c": syscall.SIGINT} {
+		for api, kind := range map[string]simorg.Kind{"rest": simorg.KindQueryMore, "bulk": simorg.KindJobResults} {
+			t.Run(name+" "+api, func(t *testing.T) {
+				w := newWorld(t, func(s *simorg.Settings) { s.PageSizes, s.BulkPageRows = []int{10}, 10 })
+				w.set(settings{"api": api})
+				ids := w.fill("Account", 100)
+				trap := w.Inject(simorg.Fault{Kind: kind, Skip: 6, Hold: true})
+				first := w.local("sync")
+				await(t, trap.Hit(), "the held page")
+				if signal == syscall.SIGKILL {
+					eventually(t, "the pages before it are committed", func() bool { return committedRows(w) >= 60 })
+				}
+				if code := first.signal(signal).wait(); signal == syscall.SIGINT {
+					require.Equal(t, exitTransient, code, first.tail())
+				}
+				trap.Remove()
+				w.Update("Account", slices.Min(ids), simorg.Values{"Name": "edited meanwhile"})
+				w.Advance(time.Hour)
+				w.ResetLog()
+				w.sync()
+				w.requireMirrored("Account")
+				require.LessOrEqual(t, w.served(), 41)
+			})
+		}
+	}
+}
+
+// committedRows counts what a kill would leave, from a copy of the file that a sync holds.
+func committedRows(w *world) int {
+	for _, suffix := range []string{"", ".wal"} {
+		content, _ := os.ReadFile(w.db + suffix) // there may be no log
+		w.file("copy.duckdb"+suffix, content)
+	}
+	stored, _ := tryQuery(w.dir+"/copy.duckdb", `SELECT id FROM account`)
+	return len(stored)
+}
