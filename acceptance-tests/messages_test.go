@@ -168,8 +168,7 @@ func (w *world) configure(mode string, objects ...string) {
 	for _, stream := range w.discover() {
 		configured := airbyte.ConfiguredStream{Stream: stream, SyncMode: airbyte.FullRefresh, DestinationSyncMode: airbyte.Overwrite}
 		if mode == airbyte.Incremental && stream.SourceDefinedCursor {
-			configured.SyncMode, configured.DestinationSyncMode = mode, airbyte.AppendDedup
-			configured.CursorField, configured.PrimaryKey = stream.DefaultCursorField, stream.PrimaryKey
+			configured = stream.Deduplicated()
 		}
 		if len(objects) == 0 || slices.Contains(objects, stream.Name) {
 			catalog.Streams = append(catalog.Streams, configured)

@@ -38,6 +38,11 @@ type Stream struct {
 // Descriptor returns the stream's identity.
 func (s *Stream) Descriptor() Descriptor { return Descriptor{Name: s.Name, Namespace: s.Namespace} }
 
+// Deduplicated configures the stream as incremental, with one row for each key.
+func (s *Stream) Deduplicated() ConfiguredStream {
+	return ConfiguredStream{Stream: *s, SyncMode: Incremental, DestinationSyncMode: AppendDedup, CursorField: s.DefaultCursorField, PrimaryKey: s.PrimaryKey}
+}
+
 // Hints are the keys that this source adds to each property of a schema.
 type Hints struct {
 	// SalesforceType is the describe type; see rows.KindOfSalesforce.

@@ -58,10 +58,7 @@ func writeCatalog(ctx context.Context, config, path string) error {
 			return err
 		}
 		for _, stream := range message.Catalog.Streams {
-			catalog.Streams = append(catalog.Streams, airbyte.ConfiguredStream{
-				Stream: stream, SyncMode: airbyte.Incremental, DestinationSyncMode: airbyte.AppendDedup,
-				CursorField: stream.DefaultCursorField, PrimaryKey: stream.PrimaryKey,
-			})
+			catalog.Streams = append(catalog.Streams, stream.Deduplicated())
 		}
 	}
 	text, err := json.MarshalIndent(catalog, "", "  ")

@@ -1,0 +1,99 @@
+// Command bench measures the binary against the simulated org, which runs in
+// this process with its pages rendered ahead, and prints ratios within the run.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// bench is one run of the command.
+type bench struct {
+	rows, runs  int
+	binary, dir string
+	missed      int
+}
+
+type section struct {
+	name string
+	run  func(*bench) error
+}
+
+var sections = []section{
+	{"speed", (*bench).speed},
+	{"text", (*bench).largeText},
+	{"calls", (*bench).calls},
+	{"network", (*bench).network},
+	{"streaming", (*bench).streaming},
+	{"soak", (*bench).soak},
+}
+
+func main() {
+	b := &bench{}
+	flag.IntVar(&b.rows, "rows", 500_000, "rows of the speed section")
+	flag.IntVar(&b.runs, "runs", 3, "timed runs of each measure; the median counts")
+	flag.StringVar(&b.binary, "binary", "", "the binary to measure; by default the module is built")
+	only := flag.String("only", "speed,text,calls,network,streaming", "the sections to run; there is also soak")
+	flag.Parse()
+	if err := b.run(strings.Split(*only, ",")); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (b *bench) run(only []string) (err error) {
+	if b.dir, err = os.MkdirTemp("", "source-salesforce-bench"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
+	if b.binary == "" {
+		b.binary = b.path("source-salesforce")
+		if output, err := exec.Command("go", "build", "-o", b.binary, "source-salesforce").CombinedOutput(); err != nil {
+			return fmt.Errorf("build: %w: %s", err, output)
+		}
+	}
+	fmt.Printf("%s/%s, %d cores, %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	for _, name := range only {
+		i := slices.IndexFunc(sections, func(s section) bool { return s.name == name })
+		if i < 0 {
+			return fmt.Errorf("there is no section %q", name)
+		}
+		fmt.Printf("\n== %s\n", name)
+		if err := sections[i].run(b); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if b.missed > 0 {
+		return fmt.Errorf("%d targets were missed", b.missed)
+	}
+	return nil
+}
+
+func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
+
+// target is what a figure must reach, and what is aimed for. An aim above the
+// must means that more is better.
+type target struct {
+	must, aim float64
+	format    string
+}
+
+func (b *bench) report(measure string, figure float64, t target, detail string) {
+	reached := func(goal float64) bool { return figure == goal || figure > goal == (t.aim > t.must) }
+	verdict := "aim met"
+	if !reached(t.must) {
+		verdict = "MISSED"
+		b.missed++
+	} else if !reached(t.aim) {
+		verdict = "met"
+	}
+	show := func(value float64) string { return fmt.Sprintf(t.format, value) }
+	fmt.Printf("%-46s %10s  must %-9s aim %-9s %-8s %s\n", measure, show(figure), show(t.must), show(t.aim), verdict, detail)
+}
