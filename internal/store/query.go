@@ -95,8 +95,11 @@ func readResult(ctx context.Context, path string, row func([]json.RawMessage) er
 }
 
 func asJSON(value string, t sqlType) string {
-	if t == timestampTZ {
-		value = convert(value, t, varchar)
+	switch t {
+	case timestampTZ:
+		value = fmt.Sprintf("CASE WHEN isfinite(%s) THEN %s ELSE %[1]s::VARCHAR END", value, convert(value, t, varchar))
+	case jsonType: // to_json would round its numbers
+		return fmt.Sprintf(`coalesce(regexp_replace(%s::VARCHAR, '[\t\r\n]', '', 'g'), 'null')`, value)
 	}
 	return fmt.Sprintf("coalesce(to_json(%s)::VARCHAR, 'null')", value)
 }

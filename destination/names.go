@@ -1,0 +1,143 @@
+package destination
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"source-salesforce/internal/fault"
+	"source-salesforce/internal/logs"
+	"source-salesforce/internal/store"
+)
+
+// namesKey is the setting that holds a list of naming. The file's format version covers it.
+const namesKey = "destination_names"
+
+// naming is the names that a stream was given. They are kept so that two which
+// differ only in letter case never trade places.
+type naming struct {
+	Namespace string `json:"namespace,omitempty"`
+	Stream    string `json:"stream"`
+	Schema    string `json:"schema"`
+	Table     string `json:"table"`
+	// Columns lists the keys whose column has another name.
+	Columns map[string]string `json:"columns,omitempty"`
+}
+
+// printable replaces what a name in SQL or on a terminal cannot hold.
+func printable(name string) string {
+	return cmp.Or(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return '_'
+		}
+		return r
+	}, name), "_")
+}
+
+func tableName(stream string) string {
+	name := strings.ToLower(printable(stream))
+	if strings.HasPrefix(name, store.ReservedPrefix) {
+		return "_" + name
+	}
+	return name
+}
+
+func schemaName(namespace string) string {
+	name := tableName(namespace)
+	if slices.Contains([]string{"live", "history", "information_schema", "pg_catalog", "memory", "system", "temp"}, name) {
+		return name + "_"
+	}
+	return name
+}
+
+// taken is a set of names in lower case.
+type taken map[string]bool
+
+// claim returns the wanted name, with a number if it is taken in any of the scopes.
+func (t taken) claim(wanted string, scopes ...string) string {
+	name := wanted
+	isTaken := func(scope string) bool { return t[scope+"\x00"+strings.ToLower(name)] }
+	for n := 2; slices.ContainsFunc(scopes, isTaken); n++ {
+		name = fmt.Sprintf("%s_%d", wanted, n)
+	}
+	for _, scope := range scopes {
+		t[scope+"\x00"+strings.ToLower(name)] = true
+	}
+	return name
+}
+
+// claimTable also claims the name of the table's view, whose schema could be a namespace too.
+func (t taken) claimTable(schema, wanted string) string {
+	return t.claim(wanted, schema, schema+"_live")
+}
+
+// nameStreams declares each stream's table, under the names that the file knows or new ones.
+func nameStreams(ctx context.Context, db *store.DB, streams []*stream, defaultSchema string, log logs.Logger) error {
+	saved, err := db.Setting(ctx, namesKey)
+	if err != nil {
+		return err
+	}
+	var namings []*naming
+	if err := json.Unmarshal([]byte(cmp.Or(saved, "[]")), &namings); err != nil || slices.Contains(namings, nil) {
+		return fault.Configf("the setting %s in _sync.settings is damaged", namesKey).Fix("Delete that row.")
+	}
+	tables, known := taken{}, map[[3]string]*naming{}
+	for _, n := range namings {
+		tables.claimTable(n.Schema, n.Table)
+		known[[3]string{n.Schema, n.Namespace, n.Stream}] = n
+	}
+	for _, s := range streams {
+		schema := schemaName(cmp.Or(s.Stream.Namespace, defaultSchema))
+		n := known[[3]string{schema, s.Stream.Namespace, s.Stream.Name}]
+		if n == nil {
+			n = &naming{Namespace: s.Stream.Namespace, Stream: s.Stream.Name, Schema: schema, Table: tables.claimTable(schema, tableName(s.Stream.Name))}
+			namings = append(namings, n)
+		}
+		if n.Table != strings.ToLower(s.Stream.Name) {
+			log.Warnf("The stream %q goes into the table %q, as its own name is taken or unfit", s, n.Table)
+		}
+		n.nameFields(s, log)
+		s.load = s.table(schema, n.Table)
+	}
+	text, err := json.Marshal(namings)
+	if err != nil {
+		return err
+	}
+	return db.SetSetting(ctx, namesKey, string(text))
+}
+
+// nameFields serves first the fields that had a name before, then those that are spelled as their column would be.
+func (n *naming) nameFields(s *stream, log logs.Logger) {
+	columns := taken{}
+	for _, name := range store.ReservedColumns {
+		columns.claim(name, "")
+	}
+	for _, column := range airbyteColumns {
+		columns.claim(column.Name, "")
+	}
+	if n.Columns == nil {
+		n.Columns = map[string]string{}
+	}
+	for turn := range 3 {
+		for i := range s.fields {
+			f := &s.fields[i]
+			key, wanted := strings.Join(f.path, "\x1f"), printable(strings.Join(f.path, "_"))
+			if !f.labelled {
+				wanted = strings.ToLower(wanted)
+			}
+			if f.Name != "" || turn == 0 && n.Columns[key] == "" || turn == 1 && wanted != key {
+				continue
+			}
+			if f.Name = columns.claim(cmp.Or(n.Columns[key], wanted), ""); f.Name != key {
+				n.Columns[key] = f.Name
+			}
+			if !strings.EqualFold(f.Name, key) {
+				log.Warnf("%s: the field %q goes into the column %q", s, strings.Join(f.path, "."), f.Name)
+			}
+		}
+	}
+}

@@ -1,0 +1,146 @@
+package destination
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/fault"
+	"source-salesforce/internal/store"
+)
+
+// input is what the whole input has shown so far.
+type input struct {
+	// sawData is set by any record or state, sawStatus by any stream's status,
+	// and sawError by an error trace.
+	sawData, sawStatus, sawError bool
+	// uncounted is the number of records that no state has counted.
+	uncounted int64
+	held      []heldState
+	heldBytes int
+}
+
+// progress is what the input has shown of one stream.
+type progress struct {
+	records, uncounted int64
+	status             string
+	// readComplete is airbyte.Completion, from the last state.
+	readComplete *bool
+	// trailingState is set while a state follows the last record.
+	trailingState bool
+	swapped       bool
+}
+
+func (p *progress) sawRecord() {
+	p.records, p.uncounted, p.trailingState = p.records+1, p.uncounted+1, false
+}
+func (p *progress) sawState() { p.uncounted, p.trailingState = 0, true }
+
+func (r *run) readCompletions(state *airbyte.State) {
+	var states []airbyte.StreamState
+	if state.Stream != nil {
+		states = append(states, *state.Stream)
+	} else if state.Global != nil {
+		states = state.Global.Streams
+	}
+	for _, streamState := range states {
+		var completion airbyte.Completion
+		if s := r.byDescriptor[streamState.Descriptor]; s != nil && json.Unmarshal(streamState.State, &completion) == nil && completion.Complete != nil {
+			s.readComplete = completion.Complete
+		}
+	}
+}
+
+func (r *run) trace(trace *airbyte.Trace) {
+	r.sawError = r.sawError || trace.Error != nil
+	if trace.StreamStatus != nil {
+		r.sawStatus = true
+		if s := r.byDescriptor[trace.StreamStatus.Descriptor]; s != nil && s.status != airbyte.Incomplete {
+			s.status = trace.StreamStatus.Status
+		}
+	}
+}
+
+// chooseReplacement decides whether the stream's rows replace the table. A
+// refresh does so once: later attempts of its generation add to what it left.
+func (s *stream) chooseReplacement(ctx context.Context, db *store.DB) error {
+	if s.DestinationSyncMode == airbyte.Overwrite {
+		s.load.Replace = true
+		return nil
+	}
+	s.load.Generation = value(s.GenerationID)
+	if value(s.MinimumGenerationID) == 0 {
+		return nil
+	}
+	oldest, err := db.OldestGeneration(ctx, s.load.Schema, s.load.Name)
+	s.load.Replace = oldest < value(s.MinimumGenerationID)
+	return err
+}
+
+// fleeting reports that the stream's rows are thrown away unless this run swaps them in.
+func (s *stream) fleeting() bool { return s.load.Replace && s.load.Generation == 0 && !s.swapped }
+
+// doubt says why the stream may not have been read to its end, or is empty.
+// The strongest signal comes first.
+func (r *run) doubt(s *stream) string {
+	switch {
+	case s.status == airbyte.Complete:
+		return ""
+	case s.status == airbyte.Incomplete:
+		return "the source reported it as INCOMPLETE"
+	case s.readComplete != nil && *s.readComplete && s.trailingState:
+		return ""
+	case s.readComplete != nil:
+		return "its last state says that the read was not complete"
+	case r.sawStatus || !s.fleeting():
+		return "the input ended without its COMPLETE status"
+	case r.sawError:
+		return "the source reported an error"
+	case onPlatform() && !s.trailingState:
+		return "the input ended without a state after its last record"
+	}
+	return ""
+}
+
+// finish commits the last rows, and swaps in the replacements that are whole.
+func (r *run) finish(ctx context.Context) error {
+	if err := r.handAllOn(ctx); err != nil {
+		return err
+	}
+	var kept []string
+	for _, s := range r.streams {
+		switch doubt := r.doubt(s); {
+		case !s.load.Replace:
+		case !r.sawData && !r.sawStatus && !r.sawError:
+			r.log.Warnf("%s: the table stays as it was, since the input was empty", s)
+		case doubt != "":
+			kept = append(kept, s.String()+" ("+doubt+")")
+		default:
+			if err := s.writer.Complete(ctx, nil); err != nil {
+				return err
+			}
+			s.swapped = true
+		}
+	}
+	if err := r.db.Flush(ctx); err != nil {
+		return err
+	}
+	for _, state := range r.held {
+		if !slices.ContainsFunc(state.covers, (*stream).fleeting) {
+			if err := r.echoes.add(ctx, state.payload); err != nil {
+				return err
+			}
+		}
+	}
+	for _, s := range r.streams {
+		r.log.Infof("%s: record_count=%d, table %s.%s", s, s.records, s.load.Schema, s.load.Name)
+	}
+	if len(kept) > 0 {
+		const listed = 10
+		return fault.Transientf("%d of the tables were not overwritten and stay as they were: %s", len(kept), strings.Join(kept[:min(len(kept), listed)], "; ")).
+			Fix("See why the source stopped, then run again.")
+	}
+	return nil
+}

@@ -1,0 +1,195 @@
+package destination
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/fault"
+	"source-salesforce/internal/logs"
+	"source-salesforce/internal/rows"
+	"source-salesforce/internal/store"
+)
+
+// maxBuffered is how many streams may hold a batch's memory at once.
+const maxBuffered = 128
+
+// run is one write command.
+type run struct {
+	db      *store.DB
+	output  *airbyte.Output
+	log     logs.Logger
+	streams []*stream
+	// byDescriptor also finds a stream by its name alone, if no other has that name.
+	byDescriptor map[airbyte.Descriptor]*stream
+	last         *stream
+	buffered     map[*stream]bool
+	echoes       *echoes
+	input
+}
+
+func newRun(db *store.DB, output *airbyte.Output, streams []*stream) *run {
+	r := &run{db: db, output: output, log: output.Log, streams: streams, byDescriptor: map[airbyte.Descriptor]*stream{}, buffered: map[*stream]bool{}}
+	for _, s := range streams {
+		bare := airbyte.Descriptor{Name: s.Stream.Name}
+		if _, shared := r.byDescriptor[bare]; shared {
+			r.byDescriptor[bare] = nil
+		} else {
+			r.byDescriptor[bare] = s
+		}
+	}
+	for _, s := range streams {
+		r.byDescriptor[s.Stream.Descriptor()] = s
+	}
+	return r
+}
+
+// open names the tables and starts their writers.
+func (r *run) open(ctx context.Context, defaultSchema string) (err error) {
+	if err := nameStreams(ctx, r.db, r.streams, defaultSchema, r.log); err != nil {
+		return err
+	}
+	for _, s := range r.streams {
+		if err = s.chooseReplacement(ctx, r.db); err != nil {
+			return err
+		}
+		if s.writer, err = r.db.Load(s.load); err != nil {
+			return err
+		}
+		s.decoder = newDecoder(s, r.log)
+	}
+	return nil
+}
+
+// consume takes the input to its end, and sees every echo out.
+func (r *run) consume(ctx context.Context, in io.Reader) error {
+	reading, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	r.echoes = startEchoes(context.WithoutCancel(ctx), r.db, r.output, stop)
+	err := r.readAll(reading, in)
+	if err == nil {
+		err = r.finish(reading)
+	}
+	return cmp.Or(r.echoes.wait(), err)
+}
+
+func (r *run) readAll(ctx context.Context, in io.Reader) error {
+	lines := newLineReader(ctx, in)
+	var m message
+	for number := 1; ; number++ {
+		line, err := lines.next()
+		ended := errors.Is(err, io.EOF)
+		if err != nil && !ended {
+			return fmt.Errorf("read line %d of the input: %w", number, err)
+		}
+		if number == 1 {
+			line = bytes.TrimPrefix(line, []byte("\ufeff"))
+		}
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			if err := m.parse(line); err != nil {
+				return brokenLine(number, err)
+			}
+			if err := r.take(ctx, &m, number); err != nil {
+				return err
+			}
+		}
+		if ended {
+			return nil
+		}
+	}
+}
+
+// brokenLine quotes nothing of the line, which may hold personal data.
+func brokenLine(number int, cause error) error {
+	if errors.Is(cause, io.ErrUnexpectedEOF) {
+		return fault.Transientf("line %d of the input is cut off", number).Fix("See why the source stopped, then run again from the last echoed state.")
+	}
+	return (&fault.Error{Kind: fault.System, Cause: fmt.Errorf("line %d of the input is not an Airbyte message: %w", number, cause)}).
+		Fix("Pass the source's standard output as it is, with one JSON message on each line.")
+}
+
+func (r *run) take(ctx context.Context, m *message, number int) error {
+	switch string(m.kind) {
+	case "RECORD":
+		return r.record(ctx, m, number)
+	case "STATE":
+		var state airbyte.State
+		if !bytes.HasPrefix(m.state, []byte("{")) {
+			return brokenLine(number, errors.New(`it has no "state" object`))
+		}
+		if err := json.Unmarshal(m.state, &state); err != nil {
+			return brokenLine(number, err)
+		}
+		return r.state(ctx, &state, m.state)
+	case "TRACE":
+		var trace airbyte.Trace
+		if err := json.Unmarshal(m.trace, &trace); err != nil {
+			return brokenLine(number, err)
+		}
+		r.trace(&trace)
+	}
+	return nil
+}
+
+func (r *run) record(ctx context.Context, m *message, number int) error {
+	if m.stream == nil || !m.hasData {
+		return brokenLine(number, errors.New(`its record lacks "stream" or a "data" object`))
+	}
+	s := r.last
+	if s == nil || s.Stream.Name != string(m.stream) || s.Stream.Namespace != string(m.namespace) {
+		if s = r.byDescriptor[airbyte.Descriptor{Name: string(m.stream), Namespace: string(m.namespace)}]; s == nil {
+			return fault.Configf("line %d of the input is a record of the stream %.200q (namespace %.200q), which is not in the catalog", number, m.stream, m.namespace).
+				Fix("Give the source and the destination the same catalog.")
+		}
+		if err := r.turnTo(ctx, s); err != nil {
+			return err
+		}
+	}
+	if err := s.decode(m); err != nil {
+		return fault.Configf("line %d of the input is a record of %s, and %w", number, s, err).Fix("Choose a primary key that every record has, or use append.")
+	}
+	s.sawRecord()
+	r.sawData = true
+	r.uncounted++
+	if s.batch.Full() {
+		return s.handOn(ctx)
+	}
+	return nil
+}
+
+// turnTo makes room for the stream's batch.
+func (r *run) turnTo(ctx context.Context, s *stream) (err error) {
+	if len(r.buffered) >= maxBuffered && !r.buffered[s] {
+		err = r.handAllOn(ctx)
+	}
+	r.last, r.buffered[s] = s, true
+	return err
+}
+
+func (r *run) handAllOn(ctx context.Context) error {
+	for s := range r.buffered {
+		if err := s.handOn(ctx); err != nil {
+			return err
+		}
+		s.batch.Buf, s.batch.Cells, s.notes, s.masks = nil, nil, nil, nil
+	}
+	r.last = nil
+	clear(r.buffered)
+	return nil
+}
+
+// handOn gives the gathered rows to the store.
+func (s *stream) handOn(ctx context.Context) error {
+	err := s.writer.Write(ctx, &s.batch, s.notes)
+	s.batch.Reset()
+	s.notes, s.masks = s.notes[:0], s.masks[:0]
+	if cap(s.batch.Buf) > 4*rows.BatchBytes {
+		s.batch.Buf = nil
+	}
+	return err
+}

@@ -1,0 +1,133 @@
+package destination
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/semaphore"
+
+	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/scan"
+	"source-salesforce/internal/store"
+)
+
+const (
+	// maxEchoes and maxEchoBytes bound the states that wait for a commit, and
+	// the latter also those that wait for a swap.
+	maxEchoes    = 1 << 16
+	maxEchoBytes = 32 << 20
+)
+
+// heldState waits for the swap of the streams that it covers.
+type heldState struct {
+	covers  []*stream
+	payload json.RawMessage
+}
+
+// state queues the echo of a state, or holds it back.
+func (r *run) state(ctx context.Context, state *airbyte.State, raw []byte) error {
+	r.sawData = true
+	covers, count := r.streams, r.uncounted
+	var err error
+	if state.Stream == nil {
+		err = r.handAllOn(ctx)
+	} else if s := r.byDescriptor[state.Stream.Descriptor]; s != nil {
+		covers, count, err = []*stream{s}, s.uncounted, s.handOn(ctx)
+	} else {
+		covers, count = nil, 0
+	}
+	if err != nil {
+		return err
+	}
+	r.uncounted -= count
+	for _, s := range covers {
+		s.sawState()
+	}
+	r.readCompletions(state)
+	payload := withStats(raw, count)
+	if slices.ContainsFunc(covers, (*stream).fleeting) {
+		r.hold(heldState{covers, payload})
+		return nil
+	}
+	return r.echoes.add(ctx, payload)
+}
+
+// hold keeps a state until the swap, since an echo promises that the records
+// before it will last. Past the bound it takes the place of the one before,
+// as states may be skipped.
+func (r *run) hold(state heldState) {
+	if r.heldBytes += len(state.payload); r.heldBytes > maxEchoBytes {
+		for i, earlier := range slices.Backward(r.held) {
+			if slices.Equal(earlier.covers, state.covers) {
+				r.heldBytes -= len(earlier.payload)
+				r.held = slices.Delete(r.held, i, i+1)
+				break
+			}
+		}
+	}
+	r.held = append(r.held, state)
+}
+
+// withStats copies a state with all its keys, and sets its destinationStats.
+func withStats(state []byte, count int64) json.RawMessage {
+	payload := []byte{'{'}
+	members(state, func(key string, value []byte) {
+		if key != "destinationStats" {
+			payload = append(append(append(scan.AppendString(payload, []byte(key)), ':'), value...), ',')
+		}
+	})
+	return fmt.Appendf(payload, `"destinationStats":{"recordCount":%d.0}}`, count)
+}
+
+// echoes prints states in order, each once the store has committed what came before it.
+type echoes struct {
+	db      *store.DB
+	waiting chan echo
+	room    *semaphore.Weighted
+	done    chan error
+}
+
+type echo struct {
+	after   store.Mark
+	payload json.RawMessage
+}
+
+func (e echo) weight() int64 { return min(int64(len(e.payload)), maxEchoBytes) }
+
+// startEchoes calls fail if a commit or an echo fails, and then echoes no more.
+func startEchoes(ctx context.Context, db *store.DB, output *airbyte.Output, fail func(error)) *echoes {
+	e := &echoes{db: db, waiting: make(chan echo, maxEchoes), room: semaphore.NewWeighted(maxEchoBytes), done: make(chan error, 1)}
+	go func() {
+		var err error
+		for next := range e.waiting {
+			if err == nil {
+				err = db.Await(ctx, next.after)
+			}
+			if err == nil {
+				err = output.Send(airbyte.Message{Type: "STATE", State: next.payload})
+			}
+			if err != nil {
+				fail(err)
+			}
+			e.room.Release(next.weight())
+		}
+		e.done <- err
+	}()
+	return e
+}
+
+func (e *echoes) add(ctx context.Context, payload json.RawMessage) error {
+	next := echo{e.db.Mark(), payload}
+	if err := e.room.Acquire(ctx, next.weight()); err != nil {
+		return err
+	}
+	e.waiting <- next
+	return nil
+}
+
+func (e *echoes) wait() error {
+	close(e.waiting)
+	return <-e.done
+}
