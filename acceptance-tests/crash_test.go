@@ -25,8 +25,16 @@ var (
 	crashSeed  = flag.Uint64("crash.seed", 1, "seed of the org's changes and of the kills' places")
 )
 
-// killsBetweenChecks is how often the copy is brought to rest and compared.
-const killsBetweenChecks = 10
+const (
+	// killsBetweenChecks is how often the copy is brought to rest and compared.
+	killsBetweenChecks = 10
+	fuseStep           = 40
+)
+
+var aims = []simorg.Kind{
+	simorg.KindLimits, simorg.KindDescribe, simorg.KindDeleted, simorg.KindCount, simorg.KindQuery, simorg.KindQueryMore,
+	simorg.KindJobCreate, simorg.KindJobPoll, simorg.KindJobResults, simorg.KindJobResults, simorg.KindJobDelete,
+}
 
 // storm is an org that changes at every request, and kills whatever reads it.
 type storm struct {
@@ -38,8 +46,10 @@ type storm struct {
 
 	mu   sync.Mutex
 	calm bool
-	// fuse counts down the requests; blown then gets the last one's kind.
+	// fuse burns down with each request, and fastest with those of the aimed kind.
+	// blown then gets the last one's kind.
 	fuse  int
+	aimed simorg.Kind
 	blown chan simorg.Kind
 }
 
@@ -53,7 +63,11 @@ func newStorm(t *testing.T) *storm {
 			return
 		}
 		s.mutator.Step()
-		if s.fuse--; s.fuse == 0 {
+		lit := s.fuse > 0
+		if s.fuse--; request.Kind == s.aimed {
+			s.fuse -= fuseStep
+		}
+		if lit && s.fuse <= 0 {
 			s.blown <- request.Kind
 		}
 	}})
@@ -71,10 +85,10 @@ func (s *storm) vary(fixed settings) settings {
 
 // strike kills the processes some requests and milliseconds into their run. It
 // reports false if they ended first, which they must do with success.
-func (s *storm) strike(start func() []*process, longest int, idle func()) bool {
+func (s *storm) strike(start func() []*process, idle func()) bool {
 	blown := make(chan simorg.Kind, 1)
 	s.mu.Lock()
-	s.calm, s.fuse, s.blown = false, 1+s.dice.IntN(1+s.dice.IntN(longest)), blown
+	s.calm, s.fuse, s.aimed, s.blown = false, fuseStep*(1+s.dice.IntN(3)), aims[s.dice.IntN(len(aims))], blown
 	s.mu.Unlock()
 	processes := start()
 	victim := processes[s.dice.IntN(len(processes))]
@@ -131,7 +145,7 @@ func TestKilledSyncsLoseNothing(t *testing.T) {
 	history := settings{"objects": settings{"Alpha__c": settings{"history": true}}}
 	s.rage(func() bool {
 		s.set(s.vary(history))
-		return s.strike(func() []*process { return []*process{s.local("sync")} }, 60, func() {})
+		return s.strike(func() []*process { return []*process{s.local("sync")} }, func() {})
 	}, func() {
 		// A sweep would cover up for whatever the killed runs lost.
 		s.set(settings{"sweep_interval": "never", "objects": history["objects"]})
@@ -147,7 +161,7 @@ func TestKilledStreamersLoseNothing(t *testing.T) {
 	bus.SetKeepalive(50 * time.Millisecond)
 	s.rage(func() bool {
 		s.set(s.vary(settings{"streaming": true, "pubsub_endpoint": bus.Addr(), "poll_interval": "PT1H"}))
-		return s.strike(func() []*process { return []*process{s.local("sync", "--follow")} }, 60, func() { s.mutator.Step() })
+		return s.strike(func() []*process { return []*process{s.local("sync", "--follow")} }, func() { s.mutator.Step() })
 	}, func() {
 		s.set(settings{"streaming": true, "pubsub_endpoint": bus.Addr(), "sweep_interval": "never"})
 		follower := s.follow()
@@ -194,7 +208,7 @@ func TestKilledPipesLoseNothing(t *testing.T) {
 	s.rage(func() bool {
 		rediscover()
 		defer keepEchoes()
-		return s.strike(pipe, 40, func() {})
+		return s.strike(pipe, func() {})
 	}, func() {
 		rediscover()
 		for _, p := range pipe() {
