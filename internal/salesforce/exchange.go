@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
-
 	"source-salesforce/internal/fault"
 )
 
@@ -83,7 +81,7 @@ func (e *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 	body.source, body.limit = reply.Body, c.config.StallTimeout
 	reply.Body = body
 	if strings.EqualFold(reply.Header.Get("Content-Encoding"), "gzip") {
-		reply.Body = &gzipBody{ReadCloser: body}
+		reply.Body = inflate(body)
 	}
 	return reply, nil
 }
@@ -125,22 +123,3 @@ func (b *watchedBody) failure(what string, err error) error {
 	return retryf("%s: %w", what, err)
 }
 
-// gzipBody opens the stream at the first read, so that an empty reply which
-// claims to be compressed is no failure.
-type gzipBody struct {
-	io.ReadCloser
-	inflater *gzip.Reader
-}
-
-func (b *gzipBody) Read(p []byte) (n int, err error) {
-	if b.inflater == nil {
-		b.inflater, err = gzip.NewReader(b.ReadCloser)
-	}
-	if err == nil {
-		n, err = b.inflater.Read(p)
-	}
-	if err != nil && !errors.Is(err, io.EOF) && !isRetryable(err) {
-		err = retryf("the compressed reply is damaged: %w", err)
-	}
-	return n, err
-}

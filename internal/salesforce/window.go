@@ -8,6 +8,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"golang.org/x/sync/errgroup"
+
 	"source-salesforce/internal/rows"
 )
 
@@ -27,6 +29,9 @@ type window struct {
 	source  io.Reader
 	batch   rows.Batch
 	deliver func(*rows.Batch) error
+	// lent is the batch before, which delivery delivers on another core while this one is scanned.
+	lent     rows.Batch
+	delivery errgroup.Group
 	// batch.Buf[pos:end] is input that is not scanned yet. Rewritten cells lie past end.
 	pos, end int
 	// ended is why the source has no more; io.EOF if it ended cleanly.
@@ -46,7 +51,7 @@ type typedColumn struct {
 }
 
 func newWindow(fields []*Field, deliver func(*rows.Batch) error) *window {
-	w := &window{batch: rows.Batch{Width: len(fields)}, deliver: deliver}
+	w := &window{batch: rows.Batch{Width: len(fields)}, lent: rows.Batch{Width: len(fields)}, deliver: deliver}
 	for i, field := range fields {
 		if kind, mixed := field.Kind(), field.Type == "anyType"; mixed || kind != rows.Text && kind != rows.JSON {
 			w.typed = append(w.typed, typedColumn{i, kind, mixed})
@@ -61,25 +66,44 @@ func (w *window) open(source io.Reader) {
 	w.source, w.pos, w.end, w.ended = source, 0, 0, nil
 }
 
-// flush hands on the rows that are scanned.
+// flush hands on the rows that are scanned, and returns once all are delivered.
+// Every use of a body ends with it.
 func (w *window) flush() error {
-	if len(w.batch.Cells) == 0 {
-		return nil
+	if err := w.delivery.Wait(); err != nil || len(w.batch.Cells) == 0 {
+		return err
 	}
 	err := w.deliver(&w.batch)
 	w.batch.Cells = w.batch.Cells[:0]
 	return err
 }
 
-// refill flushes, then reads on. It returns the reason when there is no more.
-func (w *window) refill() error {
-	if err := w.flush(); err != nil {
+// lend starts the delivery of the rows that are scanned, and leaves the batch
+// with nothing but the input that is not.
+func (w *window) lend() error {
+	rest := w.batch.Buf[w.pos:w.end]
+	if len(w.batch.Cells) == 0 {
+		w.batch.Buf = append(w.batch.Buf[:0], rest...)
+		return nil
+	}
+	if err := w.delivery.Wait(); err != nil {
 		return err
 	}
+	w.batch, w.lent = w.lent, w.batch
+	w.batch.Reset()
+	w.batch.Buf = append(w.batch.Buf, rest...)
+	w.delivery.Go(func() error { return w.deliver(&w.lent) })
+	return nil
+}
+
+// refill reads on. It returns the reason when there is no more.
+func (w *window) refill() error {
 	if w.ended != nil {
 		return w.ended
 	}
-	buf := w.batch.Buf[:copy(w.batch.Buf, w.batch.Buf[w.pos:w.end])]
+	if err := w.lend(); err != nil {
+		return err
+	}
+	buf := w.batch.Buf
 	if len(buf) >= rows.MaxRowBytes {
 		return fmt.Errorf("a row is larger than the limit of %d MB", rows.MaxRowBytes>>20)
 	}
