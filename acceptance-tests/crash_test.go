@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"bufio"
+	"encoding/base64"
 	"encoding/json"
 	"flag"
 	"maps"
@@ -255,4 +256,24 @@ func committedRows(w *world) int {
 	}
 	stored, _ := tryQuery(w.dir+"/copy.duckdb", `SELECT id FROM account`)
 	return len(stored)
+}
+
+func TestAFullDiskIsAClearErrorAndLeavesAFileThatOpens(t *testing.T) {
+	w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{200} })
+	w.fill("Account", 10, simorg.Field{Name: "Noise__c", Type: simorg.TextArea, Length: 32768})
+	w.sync()
+	noise := rand.NewChaCha8([32]byte{})
+	w.InsertMany("Account", 600, func(int) simorg.Values {
+		text := make([]byte, 12_000)
+		_, _ = noise.Read(text)
+		return simorg.Values{"Noise__c": base64.StdEncoding.EncodeToString(text)}
+	})
+	// A limit on the size of files fails a write as a full disk does, and needs no mount.
+	limited := prepare(t, w.dir, "sync", "--config", w.config, "--db", w.db)
+	limited.cmd.Path, limited.cmd.Args = "/bin/sh", append([]string{"sh", "-c", `trap '' XFSZ; ulimit -f 8000; exec "$@"`, "sh"}, limited.cmd.Args...)
+	require.NotZero(t, limited.start().wait())
+	limited.says("disk")
+	require.NotEmpty(t, w.query(`SELECT id FROM account`))
+	w.sync()
+	w.requireMirrored("Account")
 }
