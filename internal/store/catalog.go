@@ -89,7 +89,7 @@ func (s *session) inspect() {
 		s.checkpointed(func() { s.exec(metaTables) })
 		s.catalog = nil
 	}
-	if before == nil {
+	if s.released == nil {
 		s.dropIncoming(isFleeting)
 	}
 }

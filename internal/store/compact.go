@@ -13,11 +13,22 @@ const (
 	debtKey = "uncompacted_bytes"
 	// commitDebt is for the part-filled blocks that a small commit leaves.
 	commitDebt = 1 << 20
-	// rowDebt is for a row that was replaced or removed.
+	// minLoopDebt keeps a run of commits to a small file from compacting after each.
+	minLoopDebt = 8 * commitDebt
+	// rowDebt is the least for a row that was replaced or removed.
 	rowDebt = 512
 	// toleratedShare is the part of the file that may be waste: one in so many.
 	toleratedShare = 8
 )
+
+// rowBytes guesses the stored size of a row from those that arrived.
+func (l *load) rowBytes() int64 {
+	var rows, bytes int64 = 1, 0
+	for _, g := range l.segments {
+		rows, bytes = rows+g.rows, bytes+g.bytes
+	}
+	return max(rowDebt, bytes/rows/2)
+}
 
 // owe adds to the estimate, within the caller's transaction.
 func (s *session) owe(bytes int64) {
@@ -29,13 +40,17 @@ func (s *session) owe(bytes int64) {
 // checkpoint empties the write-ahead log, and reclaims the waste if there is enough of it.
 func (s *session) checkpoint() {
 	if !s.indebted() {
-		s.exec("CHECKPOINT " + alias)
+		s.unlimited("CHECKPOINT " + alias)
 		return
 	}
-	s.exec("RESET max_vacuum_tasks")
+	if bulky := s.bulkyTables(); len(bulky) > 0 {
+		s.compactOthers(bulky)
+	} else {
+		s.exec("RESET max_vacuum_tasks")
+	}
 	s.transaction(func() { s.setSetting(debtKey, "0") })
 	s.debt = 0
-	s.withRoom(func() { s.exec("CHECKPOINT " + alias) })
+	s.unlimited("CHECKPOINT " + alias)
 	s.always("SET max_vacuum_tasks = 0")
 }
 
@@ -43,6 +58,3 @@ func (s *session) indebted() bool {
 	info, err := os.Stat(s.path)
 	return err == nil && s.debt*toleratedShare >= info.Size()
 }
-
-// minLoopDebt keeps a run of small commits to a small file from compacting after each.
-const minLoopDebt = 8 * commitDebt

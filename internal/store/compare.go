@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"source-salesforce/internal/rows"
@@ -170,7 +169,7 @@ func (c *comparison) Differences(ctx context.Context, kind rows.Mismatch, after 
 func (c *comparison) Close() error {
 	var errs []error
 	for _, g := range c.segments {
-		errs = append(errs, os.Remove(g.path))
+		errs = append(errs, g.remove())
 	}
 	if c.result != "" {
 		errs = append(errs, c.w.db.file.dropScratch(c.result))

@@ -16,6 +16,8 @@ type encoder struct {
 	text     []byte
 	columns  []rows.Column
 	rowStart int
+	// keys encodes for the layout's keys.
+	keys *encoder
 	contents
 }
 
@@ -24,10 +26,16 @@ var encoders = sync.Pool{New: func() any { return new(encoder) }}
 func newEncoder(l *layout) *encoder {
 	e := encoders.Get().(*encoder)
 	*e = encoder{text: e.text[:0], columns: l.columns, contents: contents{needs: append(e.needs[:0], make([]need, len(l.columns))...)}}
+	if l.keys != nil {
+		e.keys = newEncoder(l.keys)
+	}
 	return e
 }
 
 func (e *encoder) recycle() {
+	if e.keys != nil {
+		e.keys.recycle()
+	}
 	if cap(e.text) <= maxPooledBytes {
 		encoders.Put(e)
 	}
@@ -80,7 +88,11 @@ func (e *encoder) flag(i int, deleted bool) {
 
 func (e *encoder) end() {
 	e.text = append(e.text, '\n')
-	e.rows, e.bytes, e.longestRow = e.rows+1, int64(len(e.text)), max(e.longestRow, len(e.text)-e.rowStart)
+	size := len(e.text) - e.rowStart
+	e.rows, e.bytes, e.longestRow = e.rows+1, int64(len(e.text)), max(e.longestRow, size)
+	if size > bulkyRowBytes {
+		e.bulkyBytes += int64(size)
+	}
 }
 
 func appendQuoted(dst, text []byte) []byte {

@@ -158,6 +158,9 @@ func (f *file) detach() error {
 	if !f.options.ReadOnly {
 		s.checkpoint() // DETACH would hide its failure
 	}
+	if f.options.Share {
+		s.known() // for inspect to compare with
+	}
 	s.always("DETACH " + alias)
 	f.attached = false
 	f.released, _ = os.Stat(f.path)

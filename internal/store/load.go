@@ -96,6 +96,7 @@ func (l *load) run() {
 	if l.history != nil && !l.stream.historyCurrent {
 		l.catchUpHistory()
 	}
+	l.noteBulk()
 	for rest := l.segments; len(rest) > 0 && l.s.err == nil; {
 		layout := rest[0].layout
 		size := slices.IndexFunc(rest, func(g *segment) bool { return g.layout != layout })
@@ -134,7 +135,7 @@ func (l *load) store(gs segments) {
 	switch total := gs.total(); {
 	case gs[0].layout.purpose != upserting:
 		step = l.patch
-	case len(l.key) == 0, !total.partial && total.bytes > mergeBytes/4 && l.allNew(gs.read(types), total.rows):
+	case len(l.key) == 0, !total.partial && total.bytes > mergeBytes/4 && l.allNew(gs, types):
 		l.insert(gs.read(types))
 		return
 	}
@@ -149,9 +150,18 @@ func (l *load) store(gs segments) {
 	}
 }
 
-// allNew reports whether no key of the source's rows is stored or repeats.
-func (l *load) allNew(source string, count int64) bool {
-	keys := l.s.scratch(hits, "SELECT DISTINCT %s FROM %s", l.keyCells(), source)
+// allNew reports whether no key of the rows is stored or repeats.
+func (l *load) allNew(gs segments, types []sqlType) bool {
+	var keyFiles segments
+	for _, g := range gs {
+		keyFiles = append(keyFiles, g.keys)
+	}
+	var keyTypes []sqlType
+	for _, i := range l.key {
+		keyTypes = append(keyTypes, types[i])
+	}
+	count := keyFiles.total().rows
+	keys := l.s.scratch(hits, "SELECT DISTINCT %s FROM %s", list(l.key, func(n, i int) string { return cell(n) + " AS " + cell(i) }), keyFiles.read(keyTypes))
 	var stored int64
 	if keys == count && !l.empty {
 		l.s.one(fmt.Sprintf("SELECT count(*) FROM %s t JOIN %s s ON %s", l.target.place, hits, l.sameKey("t", "s")), &stored)

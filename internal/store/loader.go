@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +36,7 @@ func (db *DB) runLoader(ctx context.Context) {
 		}
 		for _, k := range taken {
 			for _, g := range k.segments {
-				_ = os.Remove(g.path) // Close removes the directory
+				_ = g.remove() // Close removes the directory
 			}
 		}
 		db.queue.finish(reach)
@@ -138,7 +137,7 @@ func (s *session) commit(round []*work) []*load {
 		debt, bulk := int64(0), false
 		for _, l := range loads {
 			l.run()
-			debt, bulk = debt+l.replaced*rowDebt, bulk || l.changes.Written-l.replaced >= rowGroupRows
+			debt, bulk = debt+l.replaced*l.rowBytes(), bulk || l.changes.Written-l.replaced >= rowGroupRows
 		}
 		s.saveStates(loads)
 		if !bulk {

@@ -28,6 +28,8 @@ func resolve(path string, mustExist bool) (string, error) {
 		return "", err
 	}
 	switch info, err := os.Stat(absolute); {
+	case !mustExist && strings.Contains(absolute[len(filepath.VolumeName(absolute)):], "?"):
+		return "", fault.Configf("DuckDB cannot write to %s, as the path has a question mark", absolute).Fix("Choose a path without one.")
 	case err == nil && !info.Mode().IsRegular():
 		return "", fault.Configf("%s is not a file", path).Fix("Name a file, such as %s.", filepath.Join(path, "salesforce.duckdb"))
 	case err == nil:
@@ -86,7 +88,7 @@ func lockWriters(ctx context.Context, path string, o Options) (*writerLock, erro
 		}
 		_ = lock.Unlock() // if it was locked at all, then on a file that its last holder removed
 		holder, _ := os.ReadFile(lock.Path())
-		return &heldError{path, strings.TrimSpace("another writer " + string(holder))}
+		return &heldError{path, strings.TrimSuffix("another writer: "+string(holder), ": ")}
 	})
 	if err != nil {
 		return nil, err

@@ -35,10 +35,10 @@ func (l *load) layer() {
 	}
 	l.s.scratch(layers, `SELECT seq, layer FROM (
 			SELECT *, sum(starts::INTEGER) OVER (PARTITION BY %[1]s ORDER BY seq) AS layer FROM (
-				SELECT *, %[5]t OR keep IS NOT DISTINCT FROM '%[6]s' OR lane IS DISTINCT FROM lag(lane) OVER (PARTITION BY %[1]s ORDER BY seq) AS starts
+				SELECT *, %[5]t OR %[6]s OR lane IS DISTINCT FROM lag(lane) OVER (PARTITION BY %[1]s ORDER BY seq) AS starts
 				FROM (SELECT %[1]s, seq, keep, %[3]s AS rank, concat(keep, '/', %[3]s IS NULL, '/', why) AS lane FROM %[2]s)))
 		QUALIFY row_number() OVER (PARTITION BY %[1]s, layer ORDER BY %[4]s) = 1`,
-		l.keyCells(), stage, order, newest, l.history != nil, tombstoneMask)
+		l.keyCells(), stage, order, newest, l.history != nil, isTombstone)
 }
 
 // ordered returns a cursor value in a form that sorts as the source's does.
@@ -61,17 +61,27 @@ func (l *load) ordered(value string) string {
 // spares DuckDB decompressing their neighbours.
 func (l *load) mergeLayer(source string, partial bool) {
 	s, table := l.s, l.target.place
+	if partial {
+		var tombstones, others int64
+		s.one(fmt.Sprintf("SELECT count(*) FILTER (%s), count(*) FILTER (NOT %[1]s) FROM %s", isTombstone, source), &tombstones, &others)
+		if tombstones > 0 {
+			l.bury(fmt.Sprintf("(FROM %s WHERE %s)", source, isTombstone))
+		}
+		if source = fmt.Sprintf("(FROM %s WHERE NOT %s)", source, isTombstone); others == 0 {
+			return
+		}
+	}
 	// A table that once had no key may hold one many times; the newest row stands for them all.
 	newest := "t.rowid DESC"
 	if l.table.NewestWins && l.cursor >= 0 {
 		newest = l.ordered("t."+ident(l.table.Cursor)) + " DESC NULLS LAST, " + newest
 	}
 	var found int64
-	if !l.empty || partial {
+	if !l.empty {
 		found = s.scratch(hits, "SELECT t.rowid AS row_id, s.seq, row_number() OVER (PARTITION BY s.seq ORDER BY %s) = 1 AS stands FROM %s t JOIN %s s ON %s",
 			newest, table, source, l.sameKey("t", "s"))
 	}
-	if found == 0 && !partial {
+	if found == 0 {
 		l.insert(source)
 		return
 	}
@@ -97,7 +107,6 @@ func (l *load) mergeLayer(source string, partial bool) {
 // as they are. Its first column, named rowid since no table can have one of
 // that name, says where each came from.
 func (l *load) changedRows(source string, partial bool, now string) string {
-	const tombstone = "s.keep IS NOT DISTINCT FROM '" + tombstoneMask + "'"
 	values := map[string]string{
 		syncedAtColumn:  now,
 		deletedAtColumn: fmt.Sprintf(`CASE WHEN s.why IS NOT NULL THEN coalesce(o._deleted_at, s."at", %s) END`, now),
@@ -107,7 +116,7 @@ func (l *load) changedRows(source string, partial bool, now string) string {
 	for i, column := range l.layout.columns {
 		value, old := "s."+cell(i), "o."+ident(column.Name)
 		if partial && i != l.flag && !slices.Contains(l.key, i) {
-			value = fmt.Sprintf("CASE WHEN %s OR s.keep[%d] = '1' THEN %s ELSE %s END", tombstone, i+1, old, value)
+			value = fmt.Sprintf("CASE WHEN s.keep[%d] = '1' THEN %s ELSE %s END", i+1, old, value)
 		}
 		values[fold(column.Name)] = value
 		arriving, stored = append(arriving, value), append(stored, old)
@@ -115,13 +124,10 @@ func (l *load) changedRows(source string, partial bool, now string) string {
 	conditions := []string{
 		fmt.Sprintf("(o.rowid IS NULL OR row(%s) IS DISTINCT FROM row(%s) OR %t AND s.why IS NOT NULL)",
 			strings.Join(arriving, ", "), strings.Join(stored, ", "), l.db.options.HardDelete),
-		fmt.Sprintf("NOT (%s AND (o.rowid IS NULL OR o._deleted_at IS NOT NULL))", tombstone),
+		l.notOlder(),
 	}
 	if l.db.options.HardDelete {
 		conditions = append(conditions, "(s.why IS NULL OR o.rowid IS NOT NULL)")
-	}
-	if l.table.NewestWins && l.cursor >= 0 {
-		conditions = append(conditions, "("+l.older()+") IS NOT TRUE")
 	}
 	return fmt.Sprintf(`SELECT {seq: s.seq, is_new: o.rowid IS NULL, was_live: o.rowid IS NOT NULL AND o._deleted_at IS NULL} AS rowid, %s
 		FROM %s s LEFT JOIN %s o ON %s WHERE %s`,
@@ -133,14 +139,35 @@ func (l *load) changedRows(source string, partial bool, now string) string {
 		}), source, olds, l.sameKey("o", "s"), strings.Join(conditions, " AND "))
 }
 
-// older is true where the arriving row is older than the stored one. A
+// notOlder is false where the arriving row s must yield to the stored row o. A
 // tombstone leaves the cursor as it was, so for a purged row, which cannot come
 // back, the time of the delete counts too.
-func (l *load) older() string {
+func (l *load) notOlder() string {
+	if !l.table.NewestWins || l.cursor < 0 {
+		return "true"
+	}
 	arriving := l.ordered("s." + cell(l.cursor))
 	older := arriving + " < " + l.ordered("o."+ident(l.table.Cursor))
 	if l.layout.columns[l.cursor].Kind == rows.Timestamp {
 		older += fmt.Sprintf(" OR o._deleted_by = '%s' AND TRY_CAST(%s AS TIMESTAMPTZ) < o._deleted_at", rows.ByDeleteLog, arriving)
 	}
-	return older
+	return "(" + older + ") IS NOT TRUE"
+}
+
+const isTombstone = "(keep IS NOT DISTINCT FROM '" + tombstoneMask + "')"
+
+// bury marks the rows of tombstones, without reading their values.
+func (l *load) bury(tombstones string) {
+	s, table, now := l.s, l.target.place, l.s.tick()
+	marked := s.execf(`UPDATE %s o SET %s = 'true', _deleted_at = coalesce(s."at", %s), _deleted_by = s.why, _synced_at = %[3]s
+		FROM %s s WHERE %s AND o._deleted_at IS NULL AND %s`,
+		table, ident(l.layout.columns[l.flag].Name), now, tombstones, l.sameKey("o", "s"), l.notOlder())
+	if marked == 0 {
+		return
+	}
+	l.changes.Deleted += marked
+	l.addVersions(now)
+	if l.db.options.HardDelete {
+		l.replaced += s.execf("DELETE FROM %s WHERE _synced_at = %s", table, now)
+	}
 }

@@ -46,6 +46,11 @@ func (s *session) setting(key string) (value string) {
 	return value
 }
 
+// settingKey names a setting of the table.
+func (p place) settingKey(topic string) string {
+	return topic + ":" + ident(fold(p.schema)) + "." + ident(fold(p.name))
+}
+
 func (s *session) has(p place) bool { return s.table(p) != nil }
 
 func (s *session) setSetting(key, value string) {

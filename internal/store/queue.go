@@ -126,7 +126,8 @@ func (q *queue) addRows(ctx context.Context, w *Writer, l *layout, e *encoder) e
 			return w.stream.err
 		}
 		k.segments = gs
-		if q.bytes += e.bytes; q.bytes >= loadAtBytes && q.bytes-e.bytes < loadAtBytes {
+		weight := e.bytes + bulkySurcharge*e.bulkyBytes
+		if q.bytes += weight; q.bytes >= loadAtBytes && q.bytes-weight < loadAtBytes {
 			q.want(true)
 		}
 		return nil

@@ -69,11 +69,7 @@ func (l *load) finishReplacement() {
 	l.labelGeneration()
 }
 
-const generationPrefix = "generation:"
-
-func generationKey(p place) string {
-	return generationPrefix + ident(fold(p.schema)) + "." + ident(fold(p.name))
-}
+func generationKey(p place) string { return p.settingKey("generation") }
 
 // labelGeneration notes the generation of a table that holds no older rows.
 func (l *load) labelGeneration() {

@@ -38,7 +38,11 @@ func newSpool(path string, readOnly bool) (*spool, error) {
 
 func (s *spool) newSegment(l *layout) *segment {
 	path := filepath.Join(s.dir, strconv.FormatInt(s.last.Add(1), 10)+".csv")
-	return &segment{path: path, layout: l, contents: contents{needs: make([]need, len(l.columns))}}
+	g := &segment{path: path, layout: l, contents: contents{needs: make([]need, len(l.columns))}}
+	if l.keys != nil {
+		g.keys = s.newSegment(l.keys)
+	}
+	return g
 }
 
 // layout is the columns of a spool file. In SQL they are c0, c1 and so on, and
@@ -51,6 +55,9 @@ func (s *spool) newSegment(l *layout) *segment {
 type layout struct {
 	columns []rows.Column
 	purpose purpose
+	// keys, if set, is the layout of a second file with the key columns alone.
+	// It tells whether rows are new at a tenth of the cost of parsing them.
+	keys *layout
 }
 
 type purpose uint8
@@ -69,6 +76,8 @@ const tombstoneMask = "x"
 type contents struct {
 	rows, bytes int64
 	longestRow  int
+	// bulkyBytes is the part of bytes that is in bulky rows.
+	bulkyBytes int64
 	// partial is set if any row has a keep.
 	partial bool
 	needs   []need
@@ -76,7 +85,7 @@ type contents struct {
 
 func (c *contents) include(other *contents) {
 	c.rows, c.bytes, c.longestRow = c.rows+other.rows, c.bytes+other.bytes, max(c.longestRow, other.longestRow)
-	c.partial = c.partial || other.partial
+	c.partial, c.bulkyBytes = c.partial || other.partial, c.bulkyBytes+other.bulkyBytes
 	for i := range other.needs {
 		c.needs[i].include(other.needs[i])
 	}
@@ -86,6 +95,7 @@ func (c *contents) include(other *contents) {
 type segment struct {
 	path   string
 	layout *layout
+	keys   *segment
 	contents
 }
 
@@ -99,8 +109,20 @@ func (g *segment) append(e *encoder) error {
 	if err = errors.Join(err, file.Close()); err != nil {
 		return errors.Join(err, os.Truncate(g.path, g.bytes))
 	}
+	if g.keys != nil {
+		if err := g.keys.append(e.keys); err != nil {
+			return errors.Join(err, os.Truncate(g.path, g.bytes))
+		}
+	}
 	g.include(&e.contents)
 	return nil
+}
+
+func (g *segment) remove() error {
+	if g.keys == nil {
+		return os.Remove(g.path)
+	}
+	return errors.Join(os.Remove(g.path), g.keys.remove())
 }
 
 // segments is some files of one layout, in order.

@@ -127,9 +127,18 @@ func (s *session) transaction(work func()) {
 	if s.exec("BEGIN"); s.err == nil {
 		work()
 	}
-	if s.exec("COMMIT"); s.err != nil {
+	if s.unlimited("COMMIT"); s.err != nil {
 		s.always("ROLLBACK")
 		s.catalog = nil
+	}
+}
+
+// unlimited runs a statement that may checkpoint, which takes the memory that
+// it needs: to run out there would invalidate the database.
+func (s *session) unlimited(statement string) {
+	if s.err == nil {
+		s.execf("RESET memory_limit; %s", statement)
+		s.always(fmt.Sprintf("SET memory_limit = '%dMiB'", s.memoryMB))
 	}
 }
 

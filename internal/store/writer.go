@@ -88,6 +88,12 @@ func (db *DB) Load(table Load) (*Writer, error) {
 			return nil, fmt.Errorf("the key %q is not a column of %s", name, table.Name)
 		}
 	}
+	if len(w.key) > 0 {
+		w.layout.keys = &layout{}
+		for _, i := range w.key {
+			w.layout.keys.columns = append(w.layout.keys.columns, table.Columns[i])
+		}
+	}
 	flag := cmp.Or(table.Deleted, flagColumn)
 	if w.layout.index(flag) < 0 && len(w.key) > 0 {
 		w.layout.columns = append(w.layout.columns, rows.Column{Name: flag, Kind: rows.Boolean})
@@ -181,6 +187,13 @@ func (w *Writer) encode(e *encoder, batch *rows.Batch, row []rows.Cell, note *No
 		e.cells(batch, row[min(w.flag+1, len(row)):], w.flag+1)
 	}
 	e.end()
+	if e.keys != nil {
+		e.keys.begin(0, nil, nil, "")
+		for n, i := range w.key {
+			e.keys.cells(batch, row[i:i+1], n)
+		}
+		e.keys.end()
+	}
 }
 
 // Delete implements rows.Writer.
