@@ -10,6 +10,9 @@ import (
 	"source-salesforce/internal/rows"
 )
 
+// joinedCells is how many hashes of stale rows' values are joined in one step.
+const joinedCells = 8 << 20
+
 // comparison spools the org's rows, and compares hashes of their values with
 // those of the stored ones, so that no join has to hold whole rows.
 type comparison struct {
@@ -131,16 +134,24 @@ func (c *comparison) listDifferences(s *session, both sides, tally *rows.Tally) 
 		) WHERE kind IS NOT NULL`, hits, rows.Missing, rows.Leftover, rows.Stale, stage, "row_id", stamp, c.rowHash(), both.copy)
 	s.one(fmt.Sprintf("SELECT count(*) FILTER (kind = '%s'), count(*) FILTER (kind = '%s'), count(*) FILTER (kind = '%s') FROM %s",
 		rows.Missing, rows.Stale, rows.Leftover, hits), &tally.Missing, &tally.Stale, &tally.Leftover)
+	c.nameColumns(s, both, tally.Stale)
+}
 
-	// Only the stale rows are read again, to name the columns that differ.
-	hashes := list(c.layout.columns, func(i int, _ rows.Column) string { return fmt.Sprintf("hash(%s) AS %[1]s", cell(i)) })
+// nameColumns fills the result. Only the stale rows are read again, to find the columns that differ.
+func (c *comparison) nameColumns(s *session, both sides, stale int64) {
+	hashes := list(c.layout.columns, func(i int, _ rows.Column) string { return fmt.Sprintf("(hash(%s) >> 32)::UINTEGER AS %[1]s", cell(i)) })
 	for _, side := range [][3]string{{stage, "seq", both.org}, {olds, "row_id", both.copy}} {
 		s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT %s, %s FROM %s WHERE %t AND %[2]s IN (SELECT %[2]s FROM %[6]s WHERE kind = '%[7]s')",
-			side[0], side[1], hashes, side[2], tally.Stale > 0, hits, rows.Stale)
+			side[0], side[1], hashes, side[2], stale > 0, hits, rows.Stale)
 	}
-	s.execf(`CREATE OR REPLACE TEMP TABLE %s AS SELECT kind, id, org_stamp, copy_stamp, concat(%s) AS differing
-		FROM %s d LEFT JOIN %s o ON o.seq = d.seq LEFT JOIN %s t ON t.row_id = d.row_id ORDER BY kind, id`, c.result,
-		list(c.layout.columns, func(i int, _ rows.Column) string { return fmt.Sprintf("(o.%s <> t.%[1]s)::INTEGER", cell(i)) }), hits, stage, olds)
+	s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT kind, id, org_stamp, copy_stamp, '' AS differing FROM %s WHERE kind <> '%s'", c.result, hits, rows.Stale)
+	differing := list(c.layout.columns, func(i int, _ rows.Column) string { return fmt.Sprintf("(o.%s <> t.%[1]s)::INTEGER", cell(i)) })
+	slices := (stale*int64(len(c.layout.columns)) + joinedCells - 1) / joinedCells
+	for slice := range slices {
+		s.execf(`INSERT INTO %s SELECT kind, id, org_stamp, copy_stamp, concat(%s)
+			FROM (FROM %s WHERE kind = '%s' AND row_id %% %d = %d) d JOIN %s o ON o.seq = d.seq
+			JOIN (FROM %s WHERE row_id %% %[5]d = %[6]d) t ON t.row_id = d.row_id`, c.result, differing, hits, rows.Stale, slices, slice, stage, olds)
+	}
 	s.execf("DROP TABLE %s; DROP TABLE %s; DROP TABLE %s", stage, hits, olds)
 }
 

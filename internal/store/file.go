@@ -48,7 +48,8 @@ type file struct {
 	dropped  map[place]bool
 	lastTick time.Time
 	// debt is the last estimate of waste that was saved.
-	debt int64
+	debt         int64
+	warnedOfName bool
 }
 
 func newFile(ctx context.Context, path, scratchDir string, o Options) (*file, error) {
@@ -63,6 +64,9 @@ func newFile(ctx context.Context, path, scratchDir string, o Options) (*file, er
 		f.memoryMB = max(threads, 2) * threadMemoryMB
 		settings.Set("threads", strconv.Itoa(threads))
 		settings.Set("memory_limit", fmt.Sprintf("%dMiB", f.memoryMB))
+		// By default the allocator keeps up to 512 MB that has been freed.
+		settings.Set("allocator_bulk_deallocation_flush_threshold", "32MiB")
+		settings.Set("allocator_flush_threshold", "32MiB")
 		settings.Set("preserve_insertion_order", "false")
 		settings.Set("max_vacuum_tasks", "0") // see compact.go
 	}

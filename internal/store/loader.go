@@ -134,13 +134,13 @@ func (s *session) commit(round []*work) []*load {
 		transaction = s.checkpointed
 	}
 	transaction(func() {
-		debt, bulk := int64(0), false
+		debt, large := int64(0), false
 		for _, l := range loads {
 			l.run()
-			debt, bulk = debt+l.replaced*l.rowBytes(), bulk || l.changes.Written-l.replaced >= rowGroupRows
+			debt, large = debt+l.replaced*l.rowBytes(), large || l.changes.Written-l.replaced >= rowGroupRows
 		}
 		s.saveStates(loads)
-		if !bulk {
+		if !large {
 			debt += commitDebt
 		}
 		s.owe(debt)

@@ -45,8 +45,7 @@ func (l *load) planReplacement(needs []need) {
 		}
 		l.incoming = incoming
 	}
-	l.stateless = l.gathered > 0 && !s.has(l.incoming)
-	if l.stateless {
+	if l.gathered > 0 && !s.has(l.incoming) {
 		s.fail(fmt.Errorf("the table %s was dropped while it was being filled", l.incoming.name))
 	}
 	l.planTable(l.incoming, needs)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -98,6 +99,11 @@ func (s *session) reshape(wanted *shape) {
 // change of the table, as a view remembers its columns.
 func (s *session) createView(p place) {
 	view := p.beside("live")
+	stem, _, _ := strings.Cut(fold(filepath.Base(s.path)), ".")
+	if stem != "main" && (stem == fold(p.schema) || stem == fold(view.schema)) && !s.warnedOfName {
+		s.warnedOfName = true
+		s.options.Log.Warnf("%s has the name of one of its schemas, which DuckDB's clients find ambiguous. Rename the file.", s.path)
+	}
 	s.execf("CREATE SCHEMA IF NOT EXISTS %s.%s; CREATE OR REPLACE VIEW %s AS SELECT * FROM %s.%s WHERE _deleted_at IS NULL",
 		alias, ident(view.schema), view, ident(p.schema), ident(p.name))
 	s.known().views[view.folded()] = true

@@ -138,7 +138,8 @@ func (s *session) transaction(work func()) {
 func (s *session) unlimited(statement string) {
 	if s.err == nil {
 		s.execf("RESET memory_limit; %s", statement)
-		s.always(fmt.Sprintf("SET memory_limit = '%dMiB'", s.memoryMB))
+		// A failure here must not pass for that of a commit, which would be repeated.
+		_, _ = s.conn.ExecContext(context.WithoutCancel(s.ctx), fmt.Sprintf("SET memory_limit = '%dMiB'", s.memoryMB))
 	}
 }
 

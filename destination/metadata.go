@@ -1,0 +1,63 @@
+package destination
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+
+	"source-salesforce/internal/rows"
+	"source-salesforce/internal/scan"
+)
+
+// addAirbyteCells adds the cells of airbyteColumns.
+func (s *stream) addAirbyteCells(m *message) {
+	batch := &s.batch
+	add := func(kind rows.Kind, text []byte) {
+		cell := rows.Null
+		if len(text) > len(batch.Buf) {
+			start := len(batch.Buf)
+			batch.Buf = text
+			cell = batch.Canonical(kind, rows.Span(start, len(text)))
+		}
+		batch.Cells = append(batch.Cells, cell)
+	}
+	add(rows.Text, append(batch.Buf, uuid.NewString()...))
+	add(rows.Timestamp, emittedAt(m).AppendFormat(batch.Buf, rows.TimestampLayout))
+	if s.GenerationID == nil {
+		add(rows.Integer, nil)
+	} else {
+		add(rows.Integer, strconv.AppendInt(batch.Buf, *s.GenerationID, 10))
+	}
+	changes := []byte("[]")
+	members(m.meta, func(key string, value []byte) {
+		if key == "changes" && value[0] == '[' {
+			changes = value
+		}
+	})
+	meta := appendCompact(append(batch.Buf, `{"changes":`...), changes)
+	if s.SyncID != nil {
+		meta = fmt.Appendf(meta, `,"sync_id":%d`, *s.SyncID)
+	}
+	add(rows.JSON, append(meta, '}'))
+	extra, separator := batch.Buf, byte('{')
+	for _, stray := range s.strays {
+		s.warnOnce(string(stray.key), "%s: %.80q is not in the catalog's schema, and goes into the column _airbyte_extra")
+		extra = appendCompact(append(scan.AppendString(append(extra, separator), stray.key), ':'), rawOf(m.line, stray.value))
+		separator = ','
+	}
+	if len(s.strays) > 0 {
+		extra = append(extra, '}')
+	}
+	add(rows.JSON, extra)
+}
+
+// emittedAt is the record's time or, where it has none that makes sense, now.
+func emittedAt(m *message) time.Time {
+	const year9999 = 253402214400000
+	if ms, err := strconv.ParseFloat(string(m.emittedAt), 64); err == nil && 0 <= ms && ms < year9999 {
+		return time.UnixMilli(int64(ms)).UTC()
+	}
+	return time.Now().UTC()
+}
