@@ -141,7 +141,9 @@ func (p *process) exits(code int) *process {
 func (p *process) says(phrases ...string) *process {
 	p.t.Helper()
 	for _, phrase := range phrases {
-		require.True(p.t, strings.Contains(p.output(), phrase), "no %q in\n%s", phrase, p.tail())
+		if !strings.Contains(p.output(), phrase) {
+			require.FailNow(p.t, "it does not say "+phrase, p.tail())
+		}
 	}
 	return p
 }

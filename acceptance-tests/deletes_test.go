@@ -59,9 +59,27 @@ func TestADeleteThatMovesNoStampIsFoundInTheLog(t *testing.T) {
 	w.Delete("Account", ids[0])
 	w.sync()
 	require.Equal(t, "recycle_bin", w.deletedBy("account", ids[0]))
-	records := w.read(first.states(), 0).records("Account")
+	second := w.read(first.states(), 0)
+	records := second.records("Account")
 	require.Len(t, records, 1)
 	require.Equal(t, []string{"true", "row 0"}, []string{records[0].text("isdeleted"), records[0].text("name")})
+
+	w.Undelete("Account", ids[0])
+	w.sync()
+	w.requireMirrored("Account")
+	require.Equal(t, "false", w.read(second.states(), 0).records("Account")[0].text("isdeleted"))
+}
+
+func TestAHardDeleteThatCommitsAcrossTheFirstLoadIsFound(t *testing.T) {
+	w := newWorld(t)
+	w.Define(simorg.Object{Name: "CampaignMember", Fields: []simorg.Field{{Name: "Name"}}, Omit: []string{"IsDeleted"}})
+	ids := w.add("CampaignMember", 3)
+	commit := w.DeleteLate("CampaignMember", ids[0])
+	w.Advance(3 * time.Minute)
+	w.sync()
+	commit()
+	w.sync()
+	require.Equal(t, "delete_log", w.deletedBy("campaignmember", ids[0]))
 }
 
 func TestTheDeleteLogIsSplitPastItsLimitAndFollowsItsCoverage(t *testing.T) {
@@ -139,8 +157,8 @@ func TestC7ExpiredHistoryIsKept(t *testing.T) {
 	w.Advance(time.Hour)
 	recent := w.Insert("AccountHistory", nil)
 	w.sync("--objects", "AccountHistory")
-	w.Vanish("AccountHistory", append(old, recent)...)
-	w.Advance(7 * day)
+	w.Vanish("AccountHistory", old[:5]...)
+	w.Purge("AccountHistory", append(old[5:], recent)...)
 	w.sync()
 	require.Equal(t, []string{recent}, w.values(`SELECT id FROM accounthistory WHERE isdeleted`))
 	w.local("verify").exits(0)

@@ -103,6 +103,8 @@ func TestAnObjectThatDisappearsIsReportedAndKept(t *testing.T) {
 	w.fill("Account", 1)
 	w.fill("Gone__c", 2)
 	w.sync()
+	w.ChangeObject("Gone__c", func(o *simorg.Object) { o.NotQueryable = true })
+	w.local("verify").exits(exitConfig).says("Gone__c", "could not be checked")
 	w.RemoveObject("Gone__c")
 	w.add("Account", 1)
 	w.local("sync").exits(exitConfig).says("Gone__c", "its table is kept", "exclude_objects")

@@ -206,3 +206,20 @@ func TestStreamedNewsOutlastsAnOutageOfTheRESTAPI(t *testing.T) {
 	outage.Remove()
 	w.awaitMirrored("Account")
 }
+
+func TestAReplayedDeleteDoesNotUndoARestore(t *testing.T) {
+	w := newWorld(t)
+	ids := w.fill("Account", 3)
+	bus := w.stream(nil, "Account")
+	follower := w.follow()
+	w.Insert("Account", nil)
+	w.awaitMirrored("Account")
+	follower.signal(syscall.SIGTERM).exits(0)
+	w.Vanish("Account", ids[1])
+	w.Delete("Account", ids[0])
+	w.Undelete("Account", ids[0])
+	w.Advance(time.Hour)
+	bus.SetAllowance(2) // the deletes, but not the undelete
+	w.follow()
+	w.awaitMirrored("Account")
+}

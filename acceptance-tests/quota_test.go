@@ -105,3 +105,15 @@ func TestPlanReadsNoRowsAndForecastsTheSync(t *testing.T) {
 	require.False(t, forecast.Fits)
 	w.run("plan", "--config", w.config).exits(0).says("13,008", "does not fit")
 }
+
+func TestRowFiltersShareTheirCallsToo(t *testing.T) {
+	w := newWorld(t)
+	w.set(settings{"scope": "mine"})
+	for i := range 20 {
+		w.Define(simorg.Object{Name: fmt.Sprintf("Thing%d__c", i), Scopes: []string{"mine"}, Fields: []simorg.Field{{Name: "OwnerId", Type: simorg.Reference}}})
+	}
+	w.sync()
+	w.ResetLog()
+	w.sync()
+	require.Equal(t, 3+2*20/5, w.APICalls())
+}

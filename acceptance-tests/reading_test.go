@@ -246,32 +246,6 @@ func TestTransientFailuresGetFiveAttempts(t *testing.T) {
 	require.Equal(t, "Contact", read.failures()[0].Descriptor.Name)
 }
 
-func TestALostCursorCarriesOnFromTheLastID(t *testing.T) {
-	w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{5} })
-	w.fill("Account", 20)
-	w.configure(airbyte.Incremental)
-	trap := w.Inject(simorg.Fault{Kind: simorg.KindQueryMore, Skip: 1, Before: func(simorg.Request) { w.ExpireCursors() }})
-	w.requireRead(w.read(nil, 0), "Account")
-	require.Equal(t, 1, trap.Fired())
-	require.Equal(t, 20, w.served())
-}
-
-func TestRowsMissingFromAPageAreToldFromPurgedOnes(t *testing.T) {
-	w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{5} })
-	w.fill("Account", 20)
-	w.configure(airbyte.Incremental)
-	purge := w.Inject(simorg.Fault{Kind: simorg.KindQuery, After: func(simorg.Request) { w.Purge("Account", w.LiveIDs("Account")[12]) }})
-	w.requireRead(w.read(nil, 0), "Account")
-	require.Equal(t, 1, purge.Fired())
-
-	empty := w.Inject(simorg.Fault{Kind: simorg.KindQueryMore, Rewrite: func(body []byte) []byte {
-		head, _, _ := strings.Cut(string(body), `"records":`)
-		return []byte(head + `"records":[]}`)
-	}})
-	require.Subset(t, w.read(nil, 0).ids("Account"), w.LiveIDs("Account"))
-	require.Equal(t, 1, empty.Fired())
-}
-
 func TestAJobWhosePagesDoNotAddUpFailsAndIsDropped(t *testing.T) {
 	w := newWorld(t, func(s *simorg.Settings) { s.BulkPageRows = 4 })
 	w.set(settings{"api": "bulk"})

@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -67,6 +68,7 @@ func TestChangesSinceTheLastSyncArePending(t *testing.T) {
 	for _, flags := range [][]string{nil, {"--deep"}} {
 		result := w.verify(0, flags...)[0]
 		require.EqualValues(t, 4, result.Pending)
+		require.Equal(t, local.Pending, result.Result)
 		require.Equal(t, []string{"New__c"}, result.PendingFields)
 	}
 	require.NotContains(t, w.query(`FROM account`)[0], "new__c")
@@ -102,4 +104,23 @@ func TestVerifyCoversObjectsWithoutAnIDOrACursor(t *testing.T) {
 	w.verify(0, "--repair")
 	w.verify(0)
 	require.Equal(t, []string{"edited", "row 1", "row 2"}, w.values(`SELECT name FROM noid__c ORDER BY 1`))
+}
+
+func TestRowsFromJustBeforeTheSyncAreNotExcused(t *testing.T) {
+	w := newWorld(t)
+	w.fill("Account", 0)
+	w.InsertMany("Account", 4, nil)
+	w.Advance(5 * time.Second)
+	w.sync()
+	w.tamper(`DELETE FROM account`)
+	require.EqualValues(t, 4, w.verify(exitDiffers)[0].Missing)
+}
+
+func TestNewLinksArePendingThoughTheyHaveNoCursor(t *testing.T) {
+	w := newWorld(t)
+	documents := w.fill("ContentDocument", 1)
+	w.Define(simorg.ContentDocumentLink())
+	w.sync("--objects", "ContentDocumentLink")
+	w.Insert("ContentDocumentLink", simorg.Values{"ContentDocumentId": documents[0]})
+	require.EqualValues(t, 1, w.verify(0)[0].Pending)
 }

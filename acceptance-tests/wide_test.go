@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -49,7 +50,7 @@ func TestSplitColumnsAreJoinedThoughRowsChangeBetweenThem(t *testing.T) {
 		ids, version := w.fillWide(100, 25, 0)
 		w.configure(airbyte.Incremental)
 		trap := w.Inject(simorg.Fault{Kind: simorg.KindQuery, SOQL: "Id <= ", Skip: 1, Before: func(simorg.Request) {
-			w.Advance(1e9)
+			w.Advance(time.Second)
 			w.Update("Wide__c", ids[3], version(3, 1))
 			w.Purge("Wide__c", ids[4])
 		}})
@@ -66,4 +67,15 @@ func TestSplitColumnsAreJoinedAStretchAtATime(t *testing.T) {
 	w.sync()
 	w.requireMirrored("Wide__c")
 	require.Contains(t, strings.Join(w.Queries("Wide__c"), " "), "Id > '", "18 MB must not be joined in one go")
+}
+
+func TestARowThatNeverHoldsStillFailsTheReadRatherThanComeTorn(t *testing.T) {
+	w := newWorld(t, func(s *simorg.Settings) { s.MaxFields = 30 })
+	ids, version := w.fillWide(30, 2, 0)
+	w.configure(airbyte.FullRefresh)
+	w.Inject(simorg.Fault{Kind: simorg.KindQuery, Times: simorg.Always, Before: func(simorg.Request) {
+		w.Advance(time.Second)
+		w.Update("Wide__c", ids[0], version(0, w.APICalls()))
+	}})
+	require.Empty(t, w.read(nil, exitTransient).records("Wide__c"))
 }

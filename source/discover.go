@@ -92,7 +92,7 @@ func offered(ctx context.Context, client *salesforce.Client, cfg *config.Source,
 	var objects []*schema.Object
 	for i, described := range client.Describes(ctx, names, nil) {
 		switch err := described.Err; {
-		case salesforce.IsRefusal(err) && client.Halted() == nil:
+		case described.Refused && client.Halted() == nil:
 			omissions.Add(names[i], "Salesforce refuses to describe it")
 		case err != nil:
 			return nil, fmt.Errorf("cannot describe %s: %w", names[i], err)

@@ -33,7 +33,7 @@ func TestFlowsSendTheirForms(t *testing.T) {
 		`"sfdx_auth_url":"force://PlatformCLI::refresh-0@localhost"`: {"grant_type": {"refresh_token"}, "client_id": {"PlatformCLI"}, "refresh_token": {"refresh-0"}},
 	} {
 		o := newOrg(t, false)
-		assert.Equal(t, Session{"access-token-1", o.URL, "00D000000000001"}, session(t, local(t, o.config(t, members))))
+		assert.Equal(t, Session{"access-token-1", o.URL, "00D000000000001EAA"}, session(t, local(t, o.config(t, members))))
 		assert.Equal(t, []url.Values{want}, o.seen())
 	}
 }

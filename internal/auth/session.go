@@ -16,12 +16,12 @@ type Session struct {
 	AccessToken string
 	// InstanceURL is a scheme and host, with no trailing slash.
 	InstanceURL string
-	// OrgID is the org's 15-character id, or empty where the login did not tell.
+	// OrgID is the org's id of 15 or 18 characters, or empty where the login did not tell.
 	OrgID string
 }
 
 // orgIDPattern finds the org in a login's identity URL, or at the start of an access token.
-var orgIDPattern = regexp.MustCompile(`/id/(\w{15})\w{0,3}/|^(00D\w{12})!`)
+var orgIDPattern = regexp.MustCompile(`/id/(\w{15,18})/|^(00D\w{12})!`)
 
 func orgID(text string) string {
 	if match := orgIDPattern.FindStringSubmatch(text); match != nil {

@@ -125,7 +125,7 @@ func (b *bench) soak() (err error) {
 		}
 		memory, size = max(memory, memoryMB(f.process.Process.Pid, "VmRSS")), max(size, float64(info.Size())/(1<<20))
 		if poll%stretch == 0 {
-			fmt.Printf("polls %4d to %4d: at most %.0f MB of memory, and a file of %.0f MB\n", poll-stretch+1, poll, memory, size)
+			say("polls %4d to %4d: at most %.0f MB of memory, and a file of %.0f MB\n", poll-stretch+1, poll, memory, size)
 			memory, size = 0, 0
 		}
 	}

@@ -76,6 +76,8 @@ func (b *bench) run(only []string) (err error) {
 	return nil
 }
 
+func say(format string, args ...any) { fmt.Printf(format, args...) }
+
 func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
 
 // target is what a figure must reach, and what is aimed for. An aim above the

@@ -33,7 +33,7 @@ func (b *bench) speed() error {
 		return err
 	}
 	for _, gzip := range []bool{false, true} {
-		fmt.Printf("-- gzip: %v\n", gzip)
+		say("-- gzip: %v\n", gzip)
 		if err := errors.Join(b.restSpeed(plain, gzip), b.bulkSpeed(plain, gzip)); err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (b *bench) baselines() (baselines, error) {
 		}
 		return plainLoad(b.db(), pages, org.Fields(workload))
 	})
-	fmt.Printf("%d rows, %d MB of CSV. Baselines: encoding/csv + map + encoding/json %.2f s; read_csv %.2f s\n", b.rows, size/1e6, read.seconds, load.seconds)
+	say("%d rows, %d MB of CSV. Baselines: encoding/csv + map + encoding/json %.2f s; read_csv %.2f s\n", b.rows, size/1e6, read.seconds, load.seconds)
 	return baselines{read.seconds, load.seconds}, errors.Join(readErr, loadErr, os.RemoveAll(dir))
 }
 

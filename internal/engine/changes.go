@@ -2,6 +2,9 @@ package engine
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -44,7 +47,7 @@ func (r *replication) apply(ctx context.Context, news News) error {
 		err = r.confirm(ctx, unanswered, rows.ByChangeEvent, r.discovered)
 	}
 	if err == nil {
-		err = r.delete(ctx, news.Deleted)
+		err = r.applyDeletes(ctx, news.Deleted)
 	}
 	if err != nil {
 		return err
@@ -53,4 +56,22 @@ func (r *replication) apply(ctx context.Context, news News) error {
 		r.State.ReplayID = news.ReplayID
 	}
 	return r.save(ctx)
+}
+
+// applyDeletes trusts an event only if no poll has passed it. After an older
+// one the row may have been restored, which no later poll would bring again.
+func (r *replication) applyDeletes(ctx context.Context, deleted []rows.Tombstone) error {
+	var fresh []rows.Tombstone
+	replayed := map[string]time.Time{}
+	for _, gone := range deleted {
+		if gone.At.Before(r.State.Through) {
+			replayed[gone.ID] = gone.At
+		} else {
+			fresh = append(fresh, gone)
+		}
+	}
+	if err := r.confirm(ctx, slices.Sorted(maps.Keys(replayed)), rows.ByChangeEvent, func(id string) time.Time { return replayed[id] }); err != nil {
+		return err
+	}
+	return r.delete(ctx, fresh)
 }

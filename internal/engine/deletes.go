@@ -9,32 +9,45 @@ import (
 	"time"
 
 	"source-salesforce/internal/fetch"
-	"source-salesforce/internal/plan"
 	"source-salesforce/internal/rows"
 	"source-salesforce/internal/salesforce"
 )
 
-const (
-	// deletesAtOnce bounds the Ids that are looked up in the copy in one go.
-	deletesAtOnce = 20 * fetch.IDsPerQuery
-	// maxFilterExits is the number of changed rows past which a sweep is cheaper than looking each up.
-	maxFilterExits = 20_000
-)
+// deletesAtOnce bounds the Ids that are looked up in the copy in one go.
+const deletesAtOnce = 20 * fetch.IDsPerQuery
 
 // tracksDeletes reports whether rows that are gone from queryAll concern the sink.
 func (r *replication) tracksDeletes() bool {
-	return r.object.ID != nil && !r.first && (r.target.Mirror || r.config.EmitPurged)
+	return r.object.ID != nil && !r.Fleeting && (r.target.Mirror || r.config.EmitPurged)
 }
 
 // deleteWindow returns the stretch of the delete log that is still to be read.
 func (r *replication) deleteWindow() (window salesforce.DeleteWindow, wanted bool) {
 	since := r.State.DeletesThrough
+	if r.first {
+		since = since.Add(-r.config.Lookback)
+	}
 	if reach := r.Start.Add(-salesforce.DeleteLogReach); since.Before(reach) {
 		since = reach
 	}
 	// One history object's log holds the deletes of them all, which only a copy can sort out.
-	shared := !r.target.Mirror && strings.HasSuffix(r.Name, "History")
+	shared := !r.target.Mirror && strings.HasSuffix(r.object.Name, "History") && r.object.Name != "OpportunityHistory"
 	return salesforce.NewDeleteWindow(r.object.Name, since, r.Start), r.tracksDeletes() && r.object.Replicateable && !shared
+}
+
+// startDeleteLog sets where the log is read from after a first load: a lookback
+// before it, for deletes that commit late, if the log reaches that far.
+func (r *replication) startDeleteLog(ctx context.Context) {
+	window, wanted := r.deleteWindow()
+	if !r.first || !wanted {
+		return
+	}
+	_ = r.Client.Deleted(ctx, window, r.deleteLog, func(log *salesforce.DeleteLog) error { // a refusal leaves the load's start
+		if !log.Earliest.After(window.Start) {
+			r.State.DeletesThrough = window.Start
+		}
+		return nil
+	})
 }
 
 // readDeleteLog hands over the deletes since the last run. It returns where the
@@ -71,6 +84,9 @@ func (r *replication) readDeleteLog(ctx context.Context, each func(map[string]ti
 	})
 	r.deleteLog = nil
 	if refusal, _ := errors.AsType[*salesforce.APIError](err); inner == nil && salesforce.IsRefusal(err) && r.Client.Halted() == nil {
+		if salesforce.IsNotReplicable(err) {
+			return r.Start, gap, nil
+		}
 		return r.Start, "its delete log cannot be read: " + refusal.Error(), nil
 	}
 	if gap != "" || next.After(r.Start) {
@@ -80,8 +96,11 @@ func (r *replication) readDeleteLog(ctx context.Context, each func(map[string]ti
 }
 
 func (r *replication) applyDeleteLog(ctx context.Context) error {
-	if !r.tracksDeletes() {
+	if !r.tracksDeletes() || r.first {
 		return nil
+	}
+	if err := r.fetchRestored(ctx); err != nil {
+		return err
 	}
 	next, gap, err := r.readDeleteLog(ctx, func(deleted map[string]time.Time) error {
 		ids := slices.Sorted(maps.Keys(deleted))
@@ -120,9 +139,9 @@ func (r *replication) emitPurged(ctx context.Context, ids []string, at func(stri
 	for _, id := range ids {
 		switch f := fates[id]; {
 		case f.kind == absent, f.kind == binned && r.State.Selection.SkipDeleted:
+			r.noteUnstamped(id, f, at(id))
 			gone = append(gone, rows.Tombstone{ID: id, At: at(id), By: f.by(rows.ByDeleteLog)})
-		case f.kind == binned && f.stamp.Before(at(id).Add(-time.Minute)):
-			// A child that was deleted with its parent may keep its old stamp.
+		case r.noteUnstamped(id, f, at(id)):
 			unstamped = append(unstamped, id)
 		}
 	}
@@ -130,32 +149,4 @@ func (r *replication) emitPurged(ctx context.Context, ids []string, at func(stri
 		return err
 	}
 	return r.delete(ctx, gone)
-}
-
-// applyFilterExits marks the rows that an edit took out of the row filter or the scope.
-func (r *replication) applyFilterExits(ctx context.Context) error {
-	if selection := r.State.Selection; r.copy == nil || !r.object.ByID || selection.Where == "" && selection.Scope == "" {
-		return nil
-	}
-	tooMany := errors.New("too many rows changed")
-	var changed []string
-	err := r.fetcher.Run(ctx, fetch.Task{
-		Object: r.object, Columns: r.columnsOf(), Short: true,
-		Read: &plan.Read{Ranges: []plan.Range{{From: r.State.Since(r.config.Lookback)}}},
-		Rows: func(batch *rows.Batch) error {
-			if changed = fetch.AppendIDs(changed, batch); len(changed) > maxFilterExits {
-				return tooMany
-			}
-			return nil
-		},
-	})
-	// Some objects answer only with their filter.
-	if errors.Is(err, tooMany) || salesforce.IsRefusal(err) && r.Client.Halted() == nil {
-		r.State.SweepDue = true
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return r.confirm(ctx, changed, rows.BySweep, r.discovered)
 }

@@ -89,8 +89,12 @@ func (r *replication) confirm(ctx context.Context, ids []string, noticed rows.De
 	}
 	var gone []rows.Tombstone
 	for _, id := range live {
-		if by := fates[id].by(noticed); by != "" {
-			gone = append(gone, rows.Tombstone{ID: id, At: at(id), By: by})
+		switch f := fates[id]; {
+		case f.kind == absent && noticed == rows.ByDeleteLog && r.object.Expires():
+			r.State.SweepDue = true // which can tell an expired row by its age
+		case f.kind != present:
+			r.noteUnstamped(id, f, at(id))
+			gone = append(gone, rows.Tombstone{ID: id, At: at(id), By: f.by(noticed)})
 		}
 	}
 	return r.delete(ctx, gone)

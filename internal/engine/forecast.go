@@ -46,7 +46,7 @@ func (e *Engine) Forecast(ctx context.Context, streams []*Stream) (forecasts []F
 			add(string(read.Kind), r.task(read), read.Fields == nil)
 			r.plan.Finish()
 		}
-		if !listed && (r.sweepDue() || r.tracksDeletes() && r.Start.Sub(r.State.DeletesThrough) > salesforce.DeleteLogReach) {
+		if !listed && (r.sweepDue() || r.tracksDeletes() && !r.first && r.Start.Sub(r.State.DeletesThrough) > salesforce.DeleteLogReach) {
 			add("sweep", r.listingTask(fetch.Task{Columns: r.stampColumns()}), false)
 		}
 	}

@@ -33,7 +33,8 @@ type replication struct {
 	// listing holds the Ids of a whole read that doubles as a sweep.
 	listing rows.Comparison
 
-	probed, deleteLog json.RawMessage
+	// These are what prefetch got, each for one use.
+	probed, probedExits, deleteLog json.RawMessage
 }
 
 func (e *Engine) replication(target *Target, stream *Stream) *replication {
@@ -95,6 +96,7 @@ func (r *replication) run(ctx context.Context) error {
 	defer r.dropListing()
 	err := r.open(ctx)
 	if err == nil {
+		r.startDeleteLog(ctx)
 		err = r.replicate(ctx)
 	}
 	for tries := 1; tries < salesforce.Attempts && (salesforce.IsUnknownField(err) || errors.Is(err, fetch.ErrPlaceholderID)); tries++ {

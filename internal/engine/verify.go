@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -113,6 +114,8 @@ func (v *verification) leaveOutUnsynced() {
 		return unsynced
 	})
 	v.table = v.object.Table(v.table.Stream, v.table.Name)
+	// A stamp that cannot be filtered on still tells what is pending.
+	v.table.Cursor = cmp.Or(v.table.Cursor, v.object.NameOf(v.object.Stamp))
 }
 
 func (v *verification) compared() []schema.Column {
@@ -167,17 +170,13 @@ func (v *verification) pending(d rows.Difference) bool {
 	if _, deleted := v.logged[d.ID]; deleted && slices.Contains(d.Columns, v.table.Deleted) {
 		return true
 	}
-	if d.OrgStamp.After(d.CopyStamp) {
-		// It may have been committed late, which the lookback is for.
-		return !d.OrgStamp.Before(v.State.Since(v.config.Lookback))
-	}
-	// Stamps have whole seconds, so an edit in the second of the read shows none.
-	return d.OrgStamp.Equal(d.CopyStamp) && !d.OrgStamp.Before(v.State.Through)
+	// Stamps have whole seconds, so an edit in the second of the read leaves them equal.
+	return !d.OrgStamp.Before(d.CopyStamp) && !d.OrgStamp.Before(v.State.Through)
 }
 
 func (v *verification) pendingDelete(d rows.Difference, f fate) bool {
 	_, deleted := v.logged[d.ID]
-	return deleted || f.kind != absent && f.stamp.After(d.CopyStamp) && !f.stamp.Before(v.State.Since(v.config.Lookback))
+	return deleted || f.kind != absent && !f.stamp.Before(d.CopyStamp) && !f.stamp.Before(v.State.Through)
 }
 
 func (v *verification) repair(ctx context.Context, tally rows.Tally) error {

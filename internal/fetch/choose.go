@@ -32,6 +32,8 @@ func (r *reading) choose(ctx context.Context, span *plan.Range) (API, int64, err
 	}
 	count, err := r.client.Count(ctx, r.query(*span))
 	switch {
+	case err == nil && count < 0:
+		return REST, uncounted, nil
 	case err == nil:
 	case r.client.Halted() != nil || !salesforce.IsRefusal(err):
 		return REST, 0, err

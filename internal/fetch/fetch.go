@@ -102,9 +102,6 @@ func (f *Fetcher) Run(ctx context.Context, task Task) error {
 }
 
 func (r *reading) run(ctx context.Context) error {
-	if done, err := r.fromProbe(ctx); done || err != nil {
-		return err
-	}
 	for len(r.Read.Ranges) > 0 {
 		before := r.delivered
 		err := r.readRange(ctx, &r.Read.Ranges[0])
@@ -129,6 +126,9 @@ func (r *reading) run(ctx context.Context) error {
 }
 
 func (r *reading) readRange(ctx context.Context, span *plan.Range) error {
+	if handled, err := r.fromProbe(ctx, span); handled {
+		return err
+	}
 	api, count, err := r.choose(ctx, span)
 	if err != nil {
 		return err
@@ -145,7 +145,7 @@ func (r *reading) readRange(ctx context.Context, span *plan.Range) error {
 	if r.parts > 1 {
 		return r.inParts(ctx, span)
 	}
-	return r.byREST(ctx, span)
+	return r.byREST(ctx, span, r.ordered(*span), nil)
 }
 
 // deliver takes a batch of the projection's fields.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"source-salesforce/internal/config"
+	"source-salesforce/internal/plan"
 	"source-salesforce/internal/salesforce"
 	"source-salesforce/internal/schema"
 )
@@ -35,22 +36,20 @@ func (r *reading) probe() (salesforce.Query, int64) {
 	return q, int64(most)
 }
 
-func (r *reading) fromProbe(ctx context.Context) (done bool, err error) {
-	if r.Probed == nil {
+// fromProbe reads the range from the probe's answer, if that covers it.
+func (r *reading) fromProbe(ctx context.Context, span *plan.Range) (handled bool, err error) {
+	answer := r.Probed
+	if r.Probed = nil; answer == nil {
 		return false, nil
 	}
 	q, most := r.probe()
-	count, unreadable := salesforce.TotalSize(r.Probed)
-	if unreadable != nil || count > most {
+	count, unreadable := salesforce.TotalSize(answer)
+	if unreadable != nil || count < 0 || count > most {
 		return false, nil
 	}
 	r.expect(count, REST)
-	if count > 0 {
-		span := r.Read.Ranges[0] // a copy, so that a failure starts the few rows over
-		if err := r.pages(ctx, &span, q, r.Probed); err != nil {
-			return false, r.unlessResumable(err)
-		}
+	if count == 0 {
+		return true, nil
 	}
-	r.Read.Ranges = r.Read.Ranges[1:]
-	return true, nil
+	return true, r.byREST(ctx, span, q, answer)
 }

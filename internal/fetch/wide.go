@@ -141,24 +141,17 @@ func (j *join) settle(ctx context.Context, span plan.Range) error {
 	whole := uint64(1)<<len(j.fields) - 1
 	for attempt := 1; ; attempt++ {
 		var unsettled []string
-		halves := 0
 		for id, row := range j.rows {
-			if row.parts != whole {
-				halves++
-			}
 			if row.parts != whole || row.torn {
 				unsettled = append(unsettled, id)
 			}
 		}
-		switch {
-		case len(unsettled) == 0:
+		if len(unsettled) == 0 {
 			return nil
-		case attempt == salesforce.Attempts && halves > 0:
-			return fault.Transientf("%d rows kept appearing in only some of the queries for their columns", halves).Fix("Run again.")
-		case attempt == salesforce.Attempts:
-			// They carry their earliest stamp, and have a later one in the org.
-			j.log.Warnf("%s: %d rows kept changing while their columns were read; the next run reads them again", j.Object.Name, len(unsettled))
-			return nil
+		}
+		if attempt == salesforce.Attempts {
+			return fault.Transientf("%d rows, such as %s, kept changing between the queries for their columns", len(unsettled), unsettled[0]).
+				Fix("Run again, or leave out formula fields with objects.<name>.exclude_fields so that one query is enough.")
 		}
 		for _, id := range unsettled {
 			delete(j.rows, id)

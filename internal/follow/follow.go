@@ -13,6 +13,7 @@ import (
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/local"
 	"source-salesforce/internal/logs"
+	"source-salesforce/internal/plan"
 	"source-salesforce/internal/salesforce"
 )
 
@@ -35,6 +36,8 @@ type follower struct {
 	ready map[string]*engine.Stream
 	// owed holds the catch-ups that have not succeeded yet.
 	owed map[string]catchUp
+	// rereading holds the objects whose owed reread has been begun, and so may be resumed.
+	rereading map[string]bool
 	// retry is the pause after the next failure.
 	retry    time.Duration
 	nextPoll time.Time
@@ -43,7 +46,7 @@ type follower struct {
 // Run returns nil once ctx ends, with the progress saved. It returns an error
 // only for a failure of the whole run that waiting cannot mend.
 func Run(ctx context.Context, mirror *local.Mirror, options Options) (err error) {
-	f := &follower{Options: options, mirror: mirror, ready: map[string]*engine.Stream{}, owed: map[string]catchUp{}}
+	f := &follower{Options: options, mirror: mirror, ready: map[string]*engine.Stream{}, owed: map[string]catchUp{}, rereading: map[string]bool{}}
 	if mirror.Config.Streaming {
 		if f.events, err = listen(ctx, mirror, options.Log); err != nil {
 			return err
@@ -100,7 +103,8 @@ func (f *follower) adjust(ctx context.Context, streams []*engine.Stream) {
 			f.owed[stream.Name] = reread
 		}
 		owed := f.owed[stream.Name]
-		stream.Whole = owed == reread && (f.Full || stream.State.Unfinished == nil)
+		resumed := f.rereading[stream.Name] && stream.State.Unfinished != nil && stream.State.Unfinished.Kind == plan.Whole
+		stream.Whole, f.rereading[stream.Name] = owed == reread && !resumed, owed == reread
 		stream.State.SweepDue = stream.State.SweepDue || owed == sweep
 	}
 	f.Full = false
@@ -147,6 +151,7 @@ func (f *follower) takeNews(ctx context.Context) error {
 	for name, owed := range f.events.inbox.takeCatchUps() {
 		f.owed[name], urgent = max(f.owed[name], owed), append(urgent, name)
 		delete(f.ready, name)
+		f.rereading[name] = f.rereading[name] && owed != reread
 	}
 	if len(urgent) > 0 {
 		if err := f.poll(ctx, urgent); err != nil {

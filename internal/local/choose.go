@@ -42,6 +42,7 @@ func (c *chooser) choose(objects []salesforce.Summary) (*choice, error) {
 		named := schema.Named(c.patterns, name)
 		switch {
 		case !c.wants(name):
+		case c.held.find(name) != nil && !object.Queryable.On(): // it has vanished, as far as a read goes
 		case named && reason != "" && object.Queryable.On() && schema.Barred(name, c.config) == "":
 			chosen.names, chosen.byName = append(chosen.names, name), append(chosen.byName, name)
 		case named && reason != "":
@@ -56,7 +57,7 @@ func (c *chooser) choose(objects []salesforce.Summary) (*choice, error) {
 	}
 	omissions.Log(c.log)
 	for _, held := range c.held.objects {
-		shown := slices.ContainsFunc(objects, func(o salesforce.Summary) bool { return o.Name == held.name })
+		shown := slices.ContainsFunc(objects, func(o salesforce.Summary) bool { return o.Name == held.name && o.Queryable.On() })
 		if !shown && c.wants(held.name) && schema.Barred(held.name, c.config) == "" {
 			chosen.names, chosen.vanished = append(chosen.names, held.name), append(chosen.vanished, held.name)
 		}

@@ -52,7 +52,7 @@ func (m *Mirror) describe(ctx context.Context, chosen *choice, held *holdings) [
 		}
 		stream.Shape = func(object *schema.Object) rows.Table { return nameTable(object, name, naming, tables) }
 		if slices.Contains(chosen.vanished, name) {
-			stream.Err = fault.Configf("it is no longer in the org, or no longer visible to the user; its table is kept").
+			stream.Err = fault.Configf("it is no longer in the org, or the user can no longer query it; its table is kept").
 				Fix("Restore the user's access, or add it to exclude_objects.")
 		}
 		streams = append(streams, stream)

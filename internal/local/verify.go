@@ -17,6 +17,7 @@ var ErrDiffers = errors.New("the file differs from the org")
 // The values of Verified.Result.
 const (
 	Equal     = "equal"
+	Pending   = "pending"
 	Differs   = "differs"
 	Repaired  = "repaired"
 	Unchecked = "unchecked"
@@ -113,6 +114,8 @@ func verified(stream *engine.Stream, verdict *engine.Verdict) Verified {
 		object.Result = Differs
 	case stream.Err != nil:
 		object.Result = Unchecked
+	case verdict.Pending > 0 || len(verdict.PendingFields) > 0:
+		object.Result = Pending
 	}
 	for _, kind := range []rows.Mismatch{rows.Missing, rows.Stale, rows.Leftover} {
 		for _, d := range verdict.Listed[kind] {

@@ -25,7 +25,10 @@ type State struct {
 
 	// DeletesThrough is where the next look at the delete log starts.
 	DeletesThrough time.Time `json:"deletes_through,omitzero"`
-	SweptAt        time.Time `json:"swept_at,omitzero"`
+	// Unstamped lists rows that went to the recycle bin without moving their
+	// cursor, and so may come back without moving it.
+	Unstamped []string  `json:"unstamped,omitempty"`
+	SweptAt   time.Time `json:"swept_at,omitzero"`
 	// SweepDue is set when rows may have gone that only a sweep can find.
 	SweepDue   bool      `json:"sweep_due,omitempty"`
 	FormulasAt time.Time `json:"formulas_at,omitzero"`

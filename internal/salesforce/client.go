@@ -128,7 +128,7 @@ type request struct {
 	once bool
 	// read consumes a successful reply. It runs again on each attempt, and asks
 	// for another by returning a retryable error.
-	read func(*http.Response) error
+	read func(header http.Header, body io.Reader) error
 }
 
 func (c *Client) do(ctx context.Context, req request) error {
@@ -187,7 +187,7 @@ func (c *Client) send(ctx context.Context, session auth.Session, req request) er
 		if req.read == nil {
 			return nil
 		}
-		return req.read(reply)
+		return req.read(reply.Header, reply.Body)
 	})
 
 	var last error
@@ -240,9 +240,9 @@ func (c *Client) observe(session auth.Session, reply *http.Response) {
 const maxReplyBytes = 256 << 20
 
 // into returns a reader of replies that decodes JSON into target.
-func into(target any) func(*http.Response) error {
-	return func(reply *http.Response) error {
-		if err := json.NewDecoder(io.LimitReader(reply.Body, maxReplyBytes)).Decode(target); err != nil {
+func into(target any) func(http.Header, io.Reader) error {
+	return func(_ http.Header, body io.Reader) error {
+		if err := json.NewDecoder(io.LimitReader(body, maxReplyBytes)).Decode(target); err != nil {
 			return retryf("unreadable reply from Salesforce: %w", err)
 		}
 		return nil

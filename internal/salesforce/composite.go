@@ -67,11 +67,11 @@ func (c *Client) Prefetch(ctx context.Context, paths []string) []json.RawMessage
 
 func (c *Client) gather(ctx context.Context, req request, count int, limit int64) ([]Answer, error) {
 	var answers []Answer
-	req.read = func(reply *http.Response) error {
+	req.read = func(_ http.Header, body io.Reader) error {
 		var envelope struct {
 			Responses []subresponse `json:"compositeResponse"`
 		}
-		if err := json.NewDecoder(io.LimitReader(reply.Body, limit)).Decode(&envelope); err != nil {
+		if err := json.NewDecoder(io.LimitReader(body, limit)).Decode(&envelope); err != nil {
 			return retryf("unreadable composite reply: %w", err)
 		}
 		if len(envelope.Responses) != count {

@@ -84,6 +84,8 @@ func (c *Client) Objects(ctx context.Context) ([]Summary, error) {
 type Described struct {
 	Describe *Describe
 	Err      error
+	// Refused is set when Err is Salesforce's refusal of this very object.
+	Refused bool
 }
 
 // Describes describes the objects, 25 to a call. raw, if set, also gets each
@@ -125,7 +127,7 @@ func (c *Client) Describes(ctx context.Context, names []string, raw func(name st
 func parseDescribe(answer Answer) Described {
 	var describe Describe
 	if err := answer.decode(&describe); err != nil {
-		return Described{Err: err}
+		return Described{Err: err, Refused: IsRefusal(err)}
 	}
 	if !identifier.MatchString(describe.Name) {
 		return Described{Err: fmt.Errorf("the describe has the unusable object name %q", describe.Name)}

@@ -121,6 +121,9 @@ func IsTooLarge(err error) bool {
 	})
 }
 
+// IsNotReplicable reports that an object has no delete log, whatever its describe says.
+func IsNotReplicable(err error) bool { return refusalSays(err, "not replicable", "not replicateable") }
+
 // IsUncountable reports that an object can be read but not counted.
 func IsUncountable(err error) bool {
 	return refusalSays(err, "BIG_OBJECT_UNSUPPORTED_OPERATION", "aggregate")

@@ -122,4 +122,3 @@ func (b *watchedBody) failure(what string, err error) error {
 	}
 	return retryf("%s: %w", what, err)
 }
-

@@ -3,6 +3,7 @@ package salesforce
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/url"
 	"time"
@@ -30,8 +31,8 @@ func (c *Client) CreateJob(ctx context.Context, q Query) (id string, err error) 
 		Query     string `json:"query"`
 	}{"queryAll", q.SOQL()})
 	var job jobInfo
-	err = c.do(ctx, request{method: http.MethodPost, path: c.root + "/jobs/query", body: body, optional: true, read: func(reply *http.Response) error {
-		if err := into(&job)(reply); err != nil || job.ID != "" {
+	err = c.do(ctx, request{method: http.MethodPost, path: c.root + "/jobs/query", body: body, optional: true, read: func(header http.Header, reply io.Reader) error {
+		if err := into(&job)(header, reply); err != nil || job.ID != "" {
 			return err
 		}
 		return retryf("a new Bulk job has no id")

@@ -32,7 +32,7 @@ func newPageReader(c *Client, fields []*Field, to Receiver) *pageReader {
 func (p *pageReader) turn() { p.records.forget() }
 
 func (p *pageReader) request(req request, enveloped bool) request {
-	req.read = func(reply *http.Response) error { return p.read(reply.Body, enveloped) }
+	req.read = func(_ http.Header, body io.Reader) error { return p.read(body, enveloped) }
 	return req
 }
 
@@ -113,6 +113,9 @@ func (p *pageReader) page() error {
 	}
 	if done == nil || !hasRecords || !p.announced || !*done && p.next == "" {
 		return retryf("a page of query results is incomplete")
+	}
+	if p.records.replay.seen < p.records.replay.delivered {
+		return retryf("%w: one was cut off, and was shorter when it was fetched again", ErrJobSpoilt)
 	}
 	p.done = *done
 	return nil

@@ -21,8 +21,9 @@ type recordScanner struct {
 	row     []rows.Cell
 	keyed   bool
 
-	// A page that is fetched again may differ, so rows with an Id are told
-	// apart by it. Others must come again just as they were.
+	// A page that is fetched again may differ, and may end sooner. So the Ids of
+	// failed attempts are repeats until the query ends, and rows without an Id
+	// must come again just as they were.
 	seed      maphash.Seed
 	delivered []uint64
 	repeats   map[uint64]bool
@@ -37,7 +38,7 @@ type guess struct {
 const noSlot = -1
 
 func newRecordScanner(w *window, fields []*Field) *recordScanner {
-	s := &recordScanner{window: w, slots: map[string]int{}, row: make([]rows.Cell, len(fields)), seed: maphash.MakeSeed()}
+	s := &recordScanner{window: w, slots: map[string]int{}, row: make([]rows.Cell, len(fields)), seed: maphash.MakeSeed(), repeats: map[uint64]bool{}}
 	for i, field := range fields {
 		s.slots[strings.ToLower(field.Name)] = i
 		s.kinds = append(s.kinds, field.Kind())
@@ -52,7 +53,6 @@ func (s *recordScanner) forget() { s.delivered, s.replay = s.delivered[:0], repl
 // restart starts another attempt at the same page.
 func (s *recordScanner) restart() {
 	s.replay.restart()
-	s.repeats = make(map[uint64]bool, len(s.delivered))
 	for _, id := range s.delivered {
 		s.repeats[id] = true
 	}

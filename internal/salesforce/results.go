@@ -63,16 +63,16 @@ func (r *Results) Read(ctx context.Context, page Page) (count int64, next string
 	}
 	path := strings.TrimSuffix(r.client.jobPath(r.job)+"/results?"+params.Encode(), "?")
 	var progress replay
-	err = r.client.do(ctx, request{method: http.MethodGet, path: path, read: func(reply *http.Response) error {
-		if next = reply.Header.Get("Sforce-Locator"); next == "null" {
+	err = r.client.do(ctx, request{method: http.MethodGet, path: path, read: func(header http.Header, body io.Reader) error {
+		if next = header.Get("Sforce-Locator"); next == "null" {
 			next = ""
 		}
-		announced, unannounced := strconv.ParseInt(reply.Header.Get("Sforce-NumberOfRecords"), 10, 64)
+		announced, unannounced := strconv.ParseInt(header.Get("Sforce-NumberOfRecords"), 10, 64)
 		last := next == "" && page.Remaining >= 0
 		if unannounced == nil && last && announced != page.Remaining {
 			return retryf("%w: the last has %d rows where %d remain", ErrJobSpoilt, announced, page.Remaining)
 		}
-		if err := r.scan(reply.Body, &progress); err != nil {
+		if err := r.scan(body, &progress); err != nil {
 			return err
 		}
 		switch {

@@ -203,20 +203,13 @@ func (o *Object) Definitions() map[string]string {
 
 // Derived lists the fields whose values can change without moving the cursor.
 func (o *Object) Derived() []string {
-	var derived, viewed []string
+	var derived []string
 	for _, column := range o.Columns {
-		field := column.Field
-		switch {
-		case field.Calculated, field.Name == "Status" && datedStatus[o.Name],
-			slices.ContainsFunc(column.parts, func(p part) bool { return p.field.Calculated }):
-			derived = append(derived, field.Name)
-		case field.Name == "LastViewedDate" || field.Name == "LastReferencedDate":
-			viewed = append(viewed, field.Name)
+		name := column.Field.Name
+		if column.Field.Calculated || name == "LastViewedDate" || name == "LastReferencedDate" || name == "Status" && datedStatus[o.Name] ||
+			slices.ContainsFunc(column.parts, func(p part) bool { return p.field.Calculated }) {
+			derived = append(derived, name)
 		}
 	}
-	// The view dates are the integration user's own, and not worth a read by themselves.
-	if len(derived) == 0 {
-		return nil
-	}
-	return append(derived, viewed...)
+	return derived
 }
