@@ -65,14 +65,10 @@ func TestAFollowerPicksUpEverythingAndRidesOutTrouble(t *testing.T) {
 	w.SetUsage(simorg.Usage{})
 	w.awaitMirrored("Account")
 
-	var notebook *sql.DB
-	eventually(t, "a notebook has the file", func() (held bool) {
-		var err error
-		notebook, err = sql.Open("duckdb", w.db+"?access_mode=read_only")
-		return err == nil
-	})
+	waits := strings.Count(follower.output(), "; waiting")
+	notebook := w.holdFile()
 	w.Insert("Account", nil)
-	follower.awaitSaying("aiting", 1)
+	follower.awaitSaying("; waiting", waits+1)
 	require.NoError(t, notebook.Close())
 	w.awaitMirrored("Account")
 
@@ -222,4 +218,33 @@ func TestAReplayedDeleteDoesNotUndoARestore(t *testing.T) {
 	bus.SetAllowance(2) // the deletes, but not the undelete
 	w.follow()
 	w.awaitMirrored("Account")
+}
+
+func TestAFollowerStopsThoughAReaderHoldsItsFile(t *testing.T) {
+	w := newWorld(t)
+	w.fill("Account", 1)
+	w.sync()
+	// The notebook takes the file while the poll waits for Salesforce.
+	trap := w.Inject(simorg.Fault{Kind: simorg.KindCount, Hold: true})
+	w.add("Account", 1)
+	follower := w.local("sync", "--follow")
+	await(t, trap.Hit(), "the poll")
+	notebook := w.holdFile()
+	trap.Release()
+	follower.awaitSaying("waiting", 1)
+	follower.signal(syscall.SIGTERM).exits(0).says("the next run reads them again")
+	require.NoError(t, notebook.Close())
+	w.sync()
+	w.requireMirrored("Account")
+}
+
+// holdFile opens the file as a notebook would, at a moment when the follower does not have it.
+func (w *world) holdFile() (notebook *sql.DB) {
+	w.t.Helper()
+	eventually(w.t, "a notebook has the file", func() bool {
+		var err error
+		notebook, err = sql.Open("duckdb", w.db+"?access_mode=read_only")
+		return err == nil
+	})
+	return notebook
 }

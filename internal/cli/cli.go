@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,7 +51,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 		return 0
 	}
 	if !a.ran {
-		err = fault.Configf("%w", err).Fix("See %s --help.", command.CommandPath())
+		err = fault.Configf("%s", strings.Join(strings.Fields(err.Error()), " ")).Fix("See %s --help.", command.CommandPath())
 	}
 	if ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || errors.Is(err, context.Canceled)) {
 		err = fault.Transientf("stopped: %w", err).Fix("Progress is saved; run again to carry on.")

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"source-salesforce/internal/engine"
+	"source-salesforce/internal/fault"
 	"source-salesforce/internal/follow"
 	"source-salesforce/internal/local"
 	"source-salesforce/internal/logs"
@@ -72,25 +73,32 @@ func (a *app) printReport(report *local.Report) error {
 	if err := t.Flush(); err != nil || report.Quota.Max == 0 {
 		return err
 	}
-	a.printf("The total counts the calls that objects share. The org has used %v of its daily calls.", report.Quota)
+	a.printf("The total counts the calls that objects share. The org has used %s of its %s daily calls.", count(report.Quota.Used), count(report.Quota.Max))
 	return nil
 }
 
 func (a *app) follow(ctx context.Context, flags *mirrorFlags, full bool) error {
 	a.stamped = true
-	return a.withMirror(ctx, flags, local.Shared, func(mirror *local.Mirror, options local.Options) error {
-		err := follow.Run(ctx, mirror, follow.Options{Options: options, Full: full, Log: a.log, Polled: func(report *local.Report) {
-			if a.json {
-				_ = a.printJSON(report) // a closed output must not end the following
-				a.reported = false
-			} else if len(report.Objects) > 0 {
-				a.log(logs.Info, fmt.Sprintf("Polled %d objects: %s rows, %s deletes, %s API calls, %s",
-					len(report.Objects), count(report.Rows), count(report.Deletes), count(report.APICalls), seconds(report.Seconds)))
-			}
-		}})
-		if err == nil {
-			a.log(logs.Info, "Stopped; progress is saved")
-		}
-		return err
+	err := a.withMirror(ctx, flags, local.Shared, func(mirror *local.Mirror, options local.Options) error {
+		return follow.Run(ctx, mirror, follow.Options{Options: options, Full: full, Log: a.log, Polled: a.printPoll})
 	})
+	switch {
+	case err == nil:
+		a.log(logs.Info, "Stopped; progress is saved")
+	case ctx.Err() != nil && fault.KindOf(err) == fault.Transient:
+		a.log(logs.Warn, "Stopped before the last changes could be written; the next run reads them again: "+err.Error())
+	default:
+		return err
+	}
+	return nil
+}
+
+func (a *app) printPoll(report *local.Report) {
+	if a.json {
+		_ = a.printJSON(report) // the file is the result; this line only tells of it
+		a.reported = false
+	} else if len(report.Objects) > 0 {
+		a.log(logs.Info, fmt.Sprintf("Polled %d objects: %s rows, %s deletes, %s API calls, %s",
+			len(report.Objects), count(report.Rows), count(report.Deletes), count(report.APICalls), seconds(report.Seconds)))
+	}
 }

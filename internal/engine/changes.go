@@ -35,7 +35,7 @@ func (e *Engine) Apply(ctx context.Context, target *Target, news []News) error {
 		pool.Go(func() error { r.Err = r.apply(salesforce.WithMeter(ctx, &r.Calls), item); return nil })
 	}
 	_ = pool.Wait() // failures are in the streams
-	return target.Flush(context.WithoutCancel(ctx))
+	return target.Flush(ctx)
 }
 
 func (r *replication) apply(ctx context.Context, news News) error {

@@ -104,7 +104,7 @@ type Target struct {
 	// Mirror says that the sink's writers are rows.Copy, and are to be kept equal to the org.
 	Mirror          bool
 	AllowMassDelete bool
-	// Flush, if set, makes the sink's checkpoints durable.
+	// Flush, if set, makes the sink's checkpoints durable, also after ctx has ended.
 	Flush func(context.Context) error
 	// Watch, if set, is called from many goroutines, but from one at a time for each stream.
 	Watch func(*Stream, Event)
@@ -173,7 +173,7 @@ func (e *Engine) Run(ctx context.Context, target *Target, streams []*Stream) err
 // finish deletes the Bulk jobs that no durable state refers to.
 func (e *Engine) finish(ctx context.Context, target *Target, streams []*Stream) error {
 	if target.Flush != nil {
-		if err := target.Flush(context.WithoutCancel(ctx)); err != nil {
+		if err := target.Flush(ctx); err != nil {
 			return err
 		}
 	}

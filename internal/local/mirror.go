@@ -103,7 +103,17 @@ func (m *Mirror) bind(ctx context.Context) error {
 }
 
 func (m *Mirror) target(options *Options) *engine.Target {
-	return &engine.Target{Sink: m.db, Mirror: true, AllowMassDelete: options.AllowMassDelete, Flush: m.db.Flush, Watch: options.Watch}
+	flush := func(ctx context.Context) error { return m.finishing(ctx, m.db.Flush) }
+	return &engine.Target{Sink: m.db, Mirror: true, AllowMassDelete: options.AllowMassDelete, Flush: flush, Watch: options.Watch}
+}
+
+// finishing runs a write that an interrupt must not stop. A reader may hold a
+// shared file for good, so there the write is left to Close, whose wait is bounded.
+func (m *Mirror) finishing(ctx context.Context, write func(context.Context) error) error {
+	if m.options.Share {
+		return write(ctx)
+	}
+	return write(context.WithoutCancel(ctx))
 }
 
 // once is a logger that says each thing only the first time.

@@ -130,9 +130,8 @@ func (m *Mirror) record(ctx context.Context, command string, began time.Time, wo
 	if m.db == nil || m.foreign {
 		return nil
 	}
-	return m.db.RecordRun(context.WithoutCancel(ctx), store.Run{
-		Command: command, Started: began, Ended: time.Now(), Rows: work.Rows, Deletes: work.Deletes, APICalls: work.APICalls, Error: work.Error,
-	})
+	run := store.Run{Command: command, Started: began, Ended: time.Now(), Rows: work.Rows, Deletes: work.Deletes, APICalls: work.APICalls, Error: work.Error}
+	return m.finishing(ctx, func(ctx context.Context) error { return m.db.RecordRun(ctx, run) })
 }
 
 // Apply writes change events' news about streams of earlier syncs. A stream's failure is in its Err.

@@ -210,7 +210,7 @@ func (c *Client) send(ctx context.Context, session auth.Session, req request) er
 		},
 		Backoff: func(least, most time.Duration, attempt int, reply *http.Response) time.Duration {
 			pause := min(retryablehttp.DefaultBackoff(least, most, attempt, reply), 5*most)
-			c.log.Warnf("%v; attempt %d of %d follows in %v", last, attempt+2, Attempts, pause)
+			c.log.Warnf("Attempt %d of %d follows in %v, because %v", attempt+2, Attempts, pause, last)
 			return pause
 		},
 	}
