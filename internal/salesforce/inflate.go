@@ -7,40 +7,71 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
-
-	"source-salesforce/internal/rows"
 )
 
-// inflatedBody inflates one batch ahead of its reader, on another core:
-// inflating takes as long as everything else that is done to a row.
+const (
+	inflatedChunkBytes = 64 << 10
+	// chunksAhead is two batches' worth, so that neither side waits for the other at each one.
+	chunksAhead = 8
+)
+
+type inflatedChunk = [inflatedChunkBytes]byte
+
+var inflatedChunks = sync.Pool{New: func() any { return new(inflatedChunk) }}
+
+// inflatedBody inflates ahead of its reader, on another core: inflating takes
+// as long as everything else that is done to a row.
 type inflatedBody struct {
-	*io.PipeReader
-	source   *watchedBody
-	inflater sync.WaitGroup
+	source *watchedBody
+	// ready is closed when the inflater has ended, for the reason in err.
+	ready chan []byte
+	err   error
+	// chunk is being read, and unread is the rest of it.
+	chunk, unread []byte
 }
 
 func inflate(source *watchedBody) io.ReadCloser {
-	reader, writer := io.Pipe()
-	body := &inflatedBody{PipeReader: reader, source: source}
-	body.inflater.Go(func() {
-		ahead := bufio.NewWriterSize(writer, rows.BatchBytes)
-		stream, err := gzip.NewReader(bufio.NewReaderSize(source, 64<<10))
-		if err == nil {
-			_, err = ahead.ReadFrom(stream)
-		}
+	b := &inflatedBody{source: source, ready: make(chan []byte, chunksAhead)}
+	go func() {
+		defer close(b.ready)
 		// An empty reply may claim to be compressed, and gives io.EOF.
-		if err != nil && !errors.Is(err, io.EOF) && !isRetryable(err) {
-			err = retryf("the compressed reply is damaged: %w", err)
+		if b.err = b.fill(); !errors.Is(b.err, io.EOF) && !isRetryable(b.err) {
+			b.err = retryf("the compressed reply is damaged: %w", b.err)
 		}
-		_ = ahead.Flush() // fails only once the reader has gone
-		writer.CloseWithError(err)
-	})
-	return body
+	}()
+	return b
 }
 
+func (b *inflatedBody) fill() error {
+	stream, err := gzip.NewReader(bufio.NewReaderSize(b.source, inflatedChunkBytes))
+	for err == nil {
+		chunk, size := inflatedChunks.Get().(*inflatedChunk), 0
+		for n := 0; size < len(chunk) && err == nil; size += n {
+			n, err = stream.Read(chunk[size:])
+		}
+		b.ready <- chunk[:size]
+	}
+	return err
+}
+
+func (b *inflatedBody) Read(p []byte) (int, error) {
+	for open := true; len(b.unread) == 0; b.unread = b.chunk {
+		if b.chunk != nil {
+			inflatedChunks.Put((*inflatedChunk)(b.chunk[:inflatedChunkBytes]))
+		}
+		if b.chunk, open = <-b.ready; !open {
+			return 0, b.err
+		}
+	}
+	n := copy(p, b.unread)
+	b.unread = b.unread[n:]
+	return n, nil
+}
+
+// Close cuts the download off, and waits for the inflater.
 func (b *inflatedBody) Close() error {
-	_ = b.PipeReader.Close() // never fails
 	b.source.cancel()
-	b.inflater.Wait()
+	for range b.ready {
+	}
 	return b.source.Close()
 }
