@@ -27,6 +27,7 @@ func TestBadFilesAreNamedWithTheirFix(t *testing.T) {
 		{"catalog", `{}`, `"streams"`},
 		{"catalog", `{"streams":[{"stream":{"name":"Nope"},"sync_mode":"INVALID","destination_sync_mode":"INVALID"}]}`, "sync_mode"},
 		{"catalog", `{"streams":[{"stream":{"name":"Account","json_schema":{"properties":[]}},"sync_mode":"incremental"}]}`, "properties"},
+		{"state", "{}\n{}\n", "a second starts at line 2"},
 		{"state", `[1]`, "entry 0"},
 		{"state", `[{"type":"STREAM"}]`, `"stream"`},
 		{"state", `{"Account":{"SystemModstamp":"yesterday"}}`, "yesterday"},

@@ -94,3 +94,13 @@ func TestProcessesThatShareAConfigDoNotBurnItsToken(t *testing.T) {
 	w.ExpireTokens()
 	w.sync()
 }
+
+func TestARotatedTokenOutlivesAConfigThatCannotBeSaved(t *testing.T) {
+	w := newWorld(t, func(s *simorg.Settings) { s.RotateRefreshTokens = true })
+	w.fill("Account", 1)
+	config := string(w.Config())
+	for _, command := range []string{"plan", "discover", "discover", "plan"} {
+		w.ExpireTokens()
+		prepare(t, w.dir, command, "--config", "/dev/stdin").reading(strings.NewReader(config)).start().exits(0).says("keep that file")
+	}
+}

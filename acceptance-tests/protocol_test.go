@@ -255,3 +255,28 @@ func TestD6AFailedOverwriteLeavesTheOldTable(t *testing.T) {
 	w.write(w.read(nil, 0))
 	require.Equal(t, "15", w.value(`SELECT count(*) FROM account`))
 }
+
+func TestARetriedRefreshSendsNoRowTwice(t *testing.T) {
+	w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{100} })
+	w.fill("Account", 5)
+	w.fill("Contact", 300)
+	refresh := func(generation int64) {
+		var catalog airbyte.ConfiguredCatalog
+		for _, stream := range w.discover() {
+			catalog.Streams = append(catalog.Streams, airbyte.ConfiguredStream{
+				Stream: stream, SyncMode: airbyte.FullRefresh, DestinationSyncMode: airbyte.Append, GenerationID: &generation, MinimumGenerationID: &generation,
+			})
+		}
+		w.jsonFile("catalog.json", catalog)
+	}
+	refresh(3)
+	trap := w.Inject(simorg.Fault{Kind: simorg.KindQueryMore, Status: 503, Times: 5})
+	failed := w.read(nil, exitTransient)
+	require.Equal(t, 5, trap.Fired())
+	echoed := w.prepareWrite().reading(strings.NewReader(failed.stdout.String())).start().transcribe(exitTransient).states()
+	echoed = w.write(w.read(echoed, 0)).states()
+	w.requireMirrored("Account", "Contact")
+
+	refresh(4)
+	w.requireRead(w.read(echoed, 0), "Account")
+}

@@ -8,6 +8,7 @@ import (
 	"source-salesforce/internal/auth"
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/engine"
+	"source-salesforce/internal/logs"
 )
 
 // Check tries the config against the org, and prints the outcome with every
@@ -21,6 +22,9 @@ func check(ctx context.Context, output *airbyte.Output, configPath string) error
 	cfg, err := config.Load(configPath, config.ForAirbyte, output.Log)
 	if err != nil {
 		return err
+	}
+	if cfg.Credentials.AccessToken != "" {
+		logs.Logger(output.Log).Infof("The config has an access_token, so its other credentials are tried only once that is refused")
 	}
 	org, err := engine.Connect(ctx, cfg, auth.ForAirbyte(cfg, output.ReplaceConfig, output.Log), output.Log)
 	if err != nil {

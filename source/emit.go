@@ -39,6 +39,19 @@ func (r *reader) markUnfinished(ctx context.Context) error {
 	return nil
 }
 
+// repeatDelivered ends the streams that an earlier attempt finished.
+func (r *reader) repeatDelivered(ctx context.Context) error {
+	for _, object := range r.delivered {
+		s := r.streams[object.Name]
+		s.emitter.Status(airbyte.Started)
+		if err := s.emitter.Complete(ctx, object.State.JSON()); err != nil {
+			return err
+		}
+		r.end(s, 0, nil)
+	}
+	return nil
+}
+
 func (r *reader) watch(object *engine.Stream, event engine.Event) {
 	s := r.streams[object.Name]
 	switch event {

@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 
@@ -47,7 +48,7 @@ func (r *reader) read(ctx context.Context) error {
 	}
 	defer org.Client.Close()
 	r.org = org
-	if err := r.markUnfinished(ctx); err != nil {
+	if err := errors.Join(r.markUnfinished(ctx), r.repeatDelivered(ctx)); err != nil {
 		return err
 	}
 	if r.describes == nil {

@@ -24,7 +24,9 @@ type reader struct {
 	org    *engine.Engine
 
 	objects []*engine.Stream
-	// streams holds each of objects by its name.
+	// delivered holds the objects that need no read.
+	delivered []*engine.Stream
+	// streams holds each of those by its name.
 	streams map[string]*stream
 	// describes is the stream of raw describes, if the catalog has it.
 	describes *stream
@@ -52,12 +54,15 @@ func (r *reader) add(configured *airbyte.ConfiguredStream, states map[string]jso
 	if err != nil {
 		return err
 	}
-	state, err := s.state(states[strings.ToLower(name)])
+	state, delivered, err := s.state(states[strings.ToLower(name)])
 	if err != nil {
 		return fault.Configf("state %s: the stream_state of %q cannot be used: %w", statePath, name, err).
 			Fix("Pass a state that read printed, or remove the stream's entry to read it from the start.")
 	}
-	r.streams[name] = s
+	if r.streams[name] = s; delivered {
+		r.delivered = append(r.delivered, &engine.Stream{Name: name, State: state})
+		return nil
+	}
 	r.objects = append(r.objects, &engine.Stream{
 		Name: name, State: state, Fleeting: !s.keepsState(), NeedsKey: s.DestinationSyncMode == airbyte.AppendDedup,
 		Shape: func(object *schema.Object) rows.Table {
@@ -102,13 +107,21 @@ func (s *stream) keepsState() bool {
 	return s.SyncMode == airbyte.Incremental || s.GenerationID != nil && s.DestinationSyncMode != airbyte.Overwrite
 }
 
-func (s *stream) state(text json.RawMessage) (*plan.State, error) {
+// state returns the state to read from. delivered is set when an earlier
+// attempt at this very refresh has sent every row, which must not come twice.
+func (s *stream) state(text json.RawMessage) (state *plan.State, delivered bool, err error) {
 	if !s.keepsState() {
-		return &plan.State{}, nil
+		return &plan.State{}, false, nil
 	}
-	state, err := plan.Parse(text)
-	if err == nil && s.SyncMode == airbyte.FullRefresh && (state.Unfinished == nil || state.Unfinished.Kind != plan.Whole) {
-		return &plan.State{}, nil
+	if state, err = plan.Parse(text); err != nil || s.SyncMode == airbyte.Incremental {
+		return state, false, err
 	}
-	return state, err
+	switch generation := *s.GenerationID; {
+	case state.Generation != generation:
+	case state.Unfinished != nil && state.Unfinished.Kind == plan.Whole:
+		return state, false, nil
+	case !state.Through.IsZero() && generation > 0 && s.MinimumGenerationID != nil && *s.MinimumGenerationID == generation:
+		return state, true, nil
+	}
+	return &plan.State{Generation: *s.GenerationID}, false, nil
 }

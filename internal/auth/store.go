@@ -51,7 +51,7 @@ func (s *store) open(ctx context.Context) (unlock func(), err error) {
 }
 
 func (s *store) usesVault() bool {
-	return s.control == nil && s.credentials.Flow == config.FlowRefreshToken
+	return s.credentials.Flow == config.FlowRefreshToken
 }
 
 func (s *store) reread() {
@@ -76,28 +76,34 @@ func (s *store) save(fresh config.Credentials, rotated bool) error {
 	if fresh.RefreshToken != s.written.RefreshToken {
 		file = file.WithRefreshToken(fresh)
 	}
-	if s.control != nil {
-		if !rotated {
-			return nil
-		}
-		err := s.control(file.JSON())
-		// The platform has the token. The file serves those who run the commands by hand.
-		_ = s.write(file)
-		return err
+	if s.control == nil {
+		return s.keep(file.WithSession(fresh), rotated)
 	}
+	if !rotated {
+		return nil
+	}
+	err := s.control(file.JSON())
+	// The platform has the token. Keeping it serves those who run the commands by hand.
+	_ = s.keep(file, rotated)
+	return err
+}
+
+// keep writes the file, or else the vault.
+func (s *store) keep(file config.File, rotated bool) error {
 	vault := vaultFor(s.written)
-	unsaved := s.write(file.WithSession(fresh))
-	switch {
-	case unsaved == nil:
-		// Another config, or the environment, may still hold the token that the vault's entry replaces.
-		if vault.exists() {
-			_, _ = vault.write(fresh)
-		}
-		return nil
-	case !rotated:
+	unsaved := s.write(file)
+	// Another config, or the environment, may still hold the token that the vault's entry replaces.
+	if unsaved == nil && vault.exists() {
+		_, _ = vault.write(s.credentials)
+	}
+	if !rotated {
 		return nil
 	}
-	path, err := vault.write(fresh)
+	if unsaved == nil {
+		s.log.Infof("Salesforce rotated the refresh token. The new one is saved in config %s; any copy of the old one is dead.", s.file.Path)
+		return nil
+	}
+	path, err := vault.write(s.credentials)
 	if err != nil {
 		return fault.Configf("Salesforce rotated the refresh token, and the new one cannot be saved to config %s (%w) or anywhere else (%w)", s.file.Path, unsaved, err).
 			Fix("Make the config writable, then run `source-salesforce login`.")

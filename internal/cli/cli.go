@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -51,7 +50,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 		return 0
 	}
 	if !a.ran {
-		err = fault.Configf("%s", strings.Join(strings.Fields(err.Error()), " ")).Fix("See %s --help.", command.CommandPath())
+		err = fault.Configf("%w", err).Fix("See %s --help.", command.CommandPath())
 	}
 	if ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || errors.Is(err, context.Canceled)) {
 		err = fault.Transientf("stopped: %w", err).Fix("Progress is saved; run again to carry on.")
@@ -88,7 +87,7 @@ Start with "source-salesforce demo", which needs no org.
 
 Exit codes: 0 done; 1 failed; 2 a setting, flag or permission needs changing;
 3 verify found differences, or status found old data; 75 try again later.`,
-		Version: Version, SilenceErrors: true, SilenceUsage: true,
+		Version: Version, DisableSuggestions: true, SilenceErrors: true, SilenceUsage: true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	root.AddGroup(&cobra.Group{ID: localGroup, Title: "Local commands:"}, &cobra.Group{ID: airbyteGroup, Title: "Airbyte protocol commands:"})

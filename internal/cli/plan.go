@@ -19,7 +19,7 @@ func (a *app) plan() *cobra.Command {
 		})
 	})
 	command.Long = `Forecast the rows, the API and the calls of a sync for each object, against what
-the org has left today. It counts rows but reads none, and writes nothing.`
+the org has left today. It counts rows but reads none, and changes no DuckDB file.`
 	a.addMirrorFlags(command, &flags)
 	command.Flags().StringVar(&flags.db, "db", "", "the DuckDB `file` to carry on from; without it, a first load is forecast")
 	return command

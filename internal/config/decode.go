@@ -62,6 +62,7 @@ func (d *decoder) decode(prefix string, doc document, target any) {
 			d.refuse(prefix+key, fault.Configf("is set more than once").Fix("Keep one."))
 		case len(given) == 1:
 			d.set(prefix+key, given[0], property, into)
+		case key == "value" && slices.ContainsFunc(doc, func(m member) bool { return m.is(key) }): // a criterion's may be empty
 		case property.Default == nil && slices.Contains(schema.Required, key):
 			d.refuse(prefix+key, fault.Configf("is missing").Fix("Add it, or remove the entry."))
 		}

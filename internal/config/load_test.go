@@ -166,7 +166,7 @@ func TestAllProblemsAtOnce(t *testing.T) {
 }
 
 func TestFilesThatAreNoConfig(t *testing.T) {
-	for text, want := range map[string]string{"": "is empty", "[]": "not a JSON object", "null": "not a JSON object", `{"a":1,}`: "line 1", "{} {}": "not valid JSON"} {
+	for text, want := range map[string]string{"": "is empty", "[]": "not a JSON object", "null": "not a JSON object", `{"a":1,}`: "line 1", "{} {}": "more than one JSON value"} {
 		_, err := Load(writeConfig(t, text), ForLocal, nil)
 		require.ErrorContains(t, err, want)
 		assert.Equal(t, fault.Config, fault.KindOf(err))

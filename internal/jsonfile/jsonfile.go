@@ -63,6 +63,10 @@ func Decode(subject string, text []byte, target any) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		before := text[:max(syntax.Offset-1, 0)]
 		line, column := bytes.Count(before, []byte("\n"))+1, len(before)-bytes.LastIndexByte(before, '\n')
+		if json.Valid(before) {
+			return fault.Configf("%s holds more than one JSON value: a second starts at line %d", subject, line).
+				Fix("Give one value. To make a catalog or a state from a command's messages, see docs/airbyte.md.")
+		}
 		return fault.Configf("%s is not valid JSON at line %d, column %d: %w", subject, line, column, err).
 			Fix("Mend it there; JSON takes straight double quotes, and no comments or trailing commas.")
 	}

@@ -41,6 +41,9 @@ func (m *Mirror) Plan(ctx context.Context, patterns []string) (*Forecast, error)
 }
 
 func (m *Mirror) plan(ctx context.Context, patterns []string, total *Forecast) error {
+	if m.db == nil && m.path != "" {
+		m.log.Infof("There is no file %s, so this is the forecast of a first load", m.path)
+	}
 	if err := m.connect(ctx); err != nil {
 		return err
 	}

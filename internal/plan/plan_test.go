@@ -138,7 +138,7 @@ func TestVersionOneStateOpensWhole(t *testing.T) {
 		{"from":"2021-01-01T00:00:00Z","to":"2022-01-01T00:00:00Z","after_id":"001000000000001AAA","to_id":"001000000000009AAA","skip_nulls":true,
 		"job":{"id":"750000000000001AAA","query":"0badf00d","delivered":5,"locator":"abc","chunks":["d"]}}]},
 		"deletes_through":"2026-03-01T00:00:00Z","unstamped":["001000000000001AAA"],"swept_at":"2026-03-01T00:00:00Z","sweep_due":true,"formulas_at":"2026-03-01T00:00:00Z",
-		"current_at":"2026-03-01T00:00:01Z","keyless":true,"naming":{"style":"label","table":"Deal","columns":{"Name":"Deal Name"}},"replay_id":"AAE="}`
+		"current_at":"2026-03-01T00:00:01Z","generation":3,"keyless":true,"naming":{"style":"label","table":"Deal","columns":{"Name":"Deal Name"}},"replay_id":"AAE="}`
 	state, err := Parse(json.RawMessage(stored))
 	require.NoError(t, err)
 	require.JSONEq(t, stored, string(state.JSON()))

@@ -36,6 +36,8 @@ type State struct {
 	// CurrentAt is the start of the last sync that finished the object. It alone
 	// is on the local clock, which is what a monitor compares it with.
 	CurrentAt time.Time `json:"current_at,omitzero"`
+	// Generation is the Airbyte generation that a full refresh was read for.
+	Generation int64 `json:"generation,omitempty"`
 	// Keyless is set once the object's Ids have turned out to be placeholders.
 	Keyless bool `json:"keyless,omitempty"`
 	// Naming is how a DuckDB table and its columns were named.
