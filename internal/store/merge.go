@@ -57,8 +57,7 @@ func (l *load) ordered(value string) string {
 
 // mergeLayer replaces the stored rows that the source changes, and adds its new
 // ones. It deletes and inserts, as an UPDATE would have the next checkpoint
-// rewrite every row group that it touched. Old rows are fetched by rowid, which
-// spares DuckDB decompressing their neighbours.
+// rewrite every row group that it touched.
 func (l *load) mergeLayer(source string, partial bool) {
 	s, table := l.s, l.target.place
 	if partial {
@@ -71,21 +70,10 @@ func (l *load) mergeLayer(source string, partial bool) {
 			return
 		}
 	}
-	// A table that once had no key may hold one many times; the newest row stands for them all.
-	newest := "t.rowid DESC"
-	if l.table.NewestWins && l.cursor >= 0 {
-		newest = l.ordered("t."+ident(l.table.Cursor)) + " DESC NULLS LAST, " + newest
-	}
-	var found int64
-	if !l.empty {
-		found = s.scratch(hits, "SELECT t.rowid AS row_id, s.seq, row_number() OVER (PARTITION BY s.seq ORDER BY %s) = 1 AS stands FROM %s t JOIN %s s ON %s",
-			newest, table, source, l.sameKey("t", "s"))
-	}
-	if found == 0 {
+	if l.empty || !l.fetchOlds(source, partial) {
 		l.insert(source)
 		return
 	}
-	s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT rowid AS rowid, * FROM %s WHERE rowid IN (SELECT row_id FROM %s WHERE stands)", olds, table, hits)
 	now := s.tick()
 	s.execf("CREATE OR REPLACE TEMP TABLE %s AS %s", changed, l.changedRows(source, partial, now))
 	var count, written, deleted int64
@@ -101,6 +89,42 @@ func (l *load) mergeLayer(source string, partial bool) {
 	if l.history != nil {
 		l.addVersionsFrom("(SELECT * EXCLUDE (rowid) FROM " + changed + ")")
 	}
+}
+
+// fetchOlds gathers the stored rows that have the source's keys, and reports
+// whether there are any. A whole row whose cursor has moved is known to have
+// changed, so the values that it replaces are not read at all.
+func (l *load) fetchOlds(source string, partial bool) bool {
+	table, newest, moved := l.target.place, "t.rowid DESC", "false"
+	if l.cursor >= 0 && !partial {
+		moved = fmt.Sprintf("t.%s IS DISTINCT FROM s.%s", ident(l.table.Cursor), cell(l.cursor))
+	}
+	// A table that once had no key may hold one many times; the newest row stands for them all.
+	if l.table.NewestWins && l.cursor >= 0 {
+		newest = l.ordered("t."+ident(l.table.Cursor)) + " DESC NULLS LAST, " + newest
+	}
+	if l.s.scratch(hits, `SELECT t.rowid AS row_id, s.seq, %s AS moved, row_number() OVER (PARTITION BY s.seq ORDER BY %s) = 1 AS stands
+		FROM %s t JOIN %s s ON %s`, moved, newest, table, source, l.sameKey("t", "s")) == 0 {
+		return false
+	}
+	var replaced []string
+	for i, column := range l.layout.columns {
+		if i != l.cursor && !slices.Contains(l.key, i) {
+			replaced = append(replaced, ident(column.Name))
+		}
+	}
+	l.s.execf(`CREATE OR REPLACE TEMP TABLE %s AS
+		SELECT rowid AS rowid, * FROM %s WHERE %s UNION ALL BY NAME SELECT rowid AS rowid, * EXCLUDE (%s) FROM %[2]s WHERE %[5]s`,
+		olds, table, l.s.among("stands AND NOT moved"), strings.Join(append(replaced, syncedAtColumn), ", "), l.s.among("stands AND moved"))
+	return true
+}
+
+// among is the condition for the rows of some hits. Its range lets DuckDB skip
+// row groups: rows that come back unchanged were mostly written last.
+func (s *session) among(condition string) string {
+	var first, last int64
+	s.one(fmt.Sprintf("SELECT coalesce(min(row_id), 1), coalesce(max(row_id), 0) FROM %s WHERE %s", hits, condition), &first, &last)
+	return fmt.Sprintf("rowid BETWEEN %d AND %d AND rowid IN (SELECT row_id FROM %s WHERE %s)", first, last, hits, condition)
 }
 
 // changedRows is the query for the rows as they will be, less those that stay
@@ -152,22 +176,4 @@ func (l *load) notOlder() string {
 		older += fmt.Sprintf(" OR o._deleted_by = '%s' AND TRY_CAST(%s AS TIMESTAMPTZ) < o._deleted_at", rows.ByDeleteLog, arriving)
 	}
 	return "(" + older + ") IS NOT TRUE"
-}
-
-const isTombstone = "(keep IS NOT DISTINCT FROM '" + tombstoneMask + "')"
-
-// bury marks the rows of tombstones, without reading their values.
-func (l *load) bury(tombstones string) {
-	s, table, now := l.s, l.target.place, l.s.tick()
-	marked := s.execf(`UPDATE %s o SET %s = 'true', _deleted_at = coalesce(s."at", %s), _deleted_by = s.why, _synced_at = %[3]s
-		FROM %s s WHERE %s AND o._deleted_at IS NULL AND %s`,
-		table, ident(l.layout.columns[l.flag].Name), now, tombstones, l.sameKey("o", "s"), l.notOlder())
-	if marked == 0 {
-		return
-	}
-	l.changes.Deleted += marked
-	l.addVersions(now)
-	if l.db.options.HardDelete {
-		l.replaced += s.execf("DELETE FROM %s WHERE _synced_at = %s", table, now)
-	}
 }

@@ -15,8 +15,10 @@ import (
 
 // However the calls fall into transactions, they take effect in their order.
 func TestTableFollowsAModel(t *testing.T) {
-	require.NoError(t, flag.Set("rapid.seed", "1"))
-	require.NoError(t, flag.Set("rapid.checks", "8"))
+	if flag.Lookup("rapid.seed").Value.String() == "0" {
+		require.NoError(t, flag.Set("rapid.seed", "1"))
+		require.NoError(t, flag.Set("rapid.checks", "8"))
+	}
 	type row struct{ name, by string }
 	rapid.Check(t, func(r *rapid.T) {
 		hard := rapid.Bool().Draw(r, "hard")

@@ -27,7 +27,7 @@ type workload struct {
 const poolRows = 20_000
 
 func newWorkload() *workload {
-	w := &workload{random: rand.New(rand.NewPCG(1, 2)), table: rows.Table{Stream: "T", Name: "t", Key: []string{"id"}, Columns: []rows.Column{{Name: "id"}}}}
+	w := &workload{random: rand.New(rand.NewPCG(1, 2)), table: rows.Table{Stream: "T", Name: "t", Key: []string{"id"}, Cursor: "f49", Columns: []rows.Column{{Name: "id"}}}}
 	for kind, count := range []int{rows.Text: 27, rows.Boolean: 4, rows.Integer: 3, rows.Double: 5, rows.Decimal: 3, rows.Date: 3, rows.Timestamp: 4} {
 		for range count {
 			w.table.Columns = append(w.table.Columns, rows.Column{Name: fmt.Sprint("f", len(w.table.Columns)), Kind: rows.Kind(kind), Scale: 2, Comment: "Label"})

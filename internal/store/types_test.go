@@ -69,6 +69,7 @@ func TestColumnsComeAndGo(t *testing.T) {
 	db := open(t, tempPath(t), Options{})
 	table := valueTable(rows.Text, 0)
 	upsert(t, writer(t, db, table), "a|kept")
+	table.Cursor = "New"
 	table.Comment = "It's a table"
 	table.Columns = []rows.Column{{Name: "ID"}, {Name: "New", Kind: rows.Integer, Comment: "Label: 'help'"}}
 	table.Key = []string{"ID"}

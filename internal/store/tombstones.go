@@ -1,0 +1,19 @@
+package store
+
+const isTombstone = "(keep IS NOT DISTINCT FROM '" + tombstoneMask + "')"
+
+// bury marks the rows of tombstones, without reading their values.
+func (l *load) bury(tombstones string) {
+	s, table, now := l.s, l.target.place, l.s.tick()
+	marked := s.execf(`UPDATE %s o SET %s = 'true', _deleted_at = coalesce(s."at", %s), _deleted_by = s.why, _synced_at = %[3]s
+		FROM %s s WHERE %s AND o._deleted_at IS NULL AND %s`,
+		table, ident(l.layout.columns[l.flag].Name), now, tombstones, l.sameKey("o", "s"), l.notOlder())
+	if marked == 0 {
+		return
+	}
+	l.changes.Deleted += marked
+	l.addVersions(now)
+	if l.db.options.HardDelete {
+		l.replaced += s.execf("DELETE FROM %s WHERE _synced_at = %s", table, now)
+	}
+}
