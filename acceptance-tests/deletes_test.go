@@ -219,3 +219,14 @@ func TestTombstonesAreSentOnlyWhenAskedFor(t *testing.T) {
 		"id": []byte(`"` + ids[0] + `"`), "isdeleted": []byte("true"), "systemmodstamp": at, "_deleted_at": at, "_deleted_by": []byte(`"delete_log"`),
 	}, tombstones[0])
 }
+
+func TestATombstoneAppliesThoughTheRowsCursorLiesInTheFuture(t *testing.T) {
+	w := newWorld(t)
+	w.set(settings{"emit_purged": true, "objects": settings{"Opportunity": settings{"cursor": "CloseDate"}}})
+	w.fill("Opportunity", 0, simorg.Field{Name: "CloseDate", Type: simorg.Date})
+	id := w.Insert("Opportunity", simorg.Values{"Name": "late", "CloseDate": "2099-01-01"})
+	echoed := w.write(w.readAll()).states()
+	w.Purge("Opportunity", id)
+	w.write(w.read(echoed, 0))
+	require.Equal(t, "delete_log", w.deletedBy("opportunity", id))
+}

@@ -135,3 +135,33 @@ func TestABadValueIsKeptAndABrokenLineFailsTheRun(t *testing.T) {
 	require.Equal(t, "2", w.value(`SELECT count(*) FROM things`))
 	require.Equal(t, "1", w.value(`SELECT count(*) FROM things WHERE contains(things::VARCHAR, 'seven')`))
 }
+
+func TestAnotherSourcesOwnMarksAndNumericFlagsAreKept(t *testing.T) {
+	w := newWorld(t)
+	w.foreign(`"id":{"type":"integer"},"IsDeleted":{"type":"integer"}`, `"name":"things";"destination_sync_mode":"append_dedup","primary_key":[["id"]]`)
+	w.feed(0, recordLine("things", 1, `{"id":1,"IsDeleted":0,"_deleted_by":"a rule"}`), recordLine("things", 1, `{"id":2,"IsDeleted":1}`))
+	require.Equal(t, "a rule", w.value(`SELECT _airbyte_extra->>'_deleted_by' FROM live.things`))
+}
+
+func TestOnThePlatformAStreamThatWasNeverReachedIsNotEmptied(t *testing.T) {
+	w := newWorld(t)
+	w.foreign(`"n":{"type":"integer"}`, `"name":"first";"destination_sync_mode":"overwrite"`, `"name":"second";"destination_sync_mode":"overwrite"`)
+	w.feed(0, recordLine("first", 1, `{"n":1}`), recordLine("second", 1, `{"n":1}`), stateLine())
+	write := w.prepareWrite().reading(strings.NewReader(recordLine("first", 1, `{"n":2}`) + "\n" +
+		`{"type":"STATE","state":{"type":"GLOBAL","global":{"stream_states":[{"stream_descriptor":{"name":"first"}}]}}}`))
+	write.cmd.Env = append(write.cmd.Env, "WORKER_JOB_ID=1")
+	write.start().exits(exitTransient)
+	require.Equal(t, "1", w.value(`SELECT n FROM second`))
+}
+
+func TestRowsOfAFailedRefreshAreNotStrandedByTheNextSync(t *testing.T) {
+	w := newWorld(t)
+	load := func(generation, minimum, code int, lines ...string) {
+		w.foreign(`"n":{"type":"integer"}`, fmt.Sprintf(`"name":"things";"destination_sync_mode":"append","generation_id":%d,"minimum_generation_id":%d`, generation, minimum))
+		w.feed(code, lines...)
+	}
+	load(1, 0, 0, recordLine("things", 1, `{"n":1}`), stateLine(), completeLine("things"))
+	load(2, 2, exitTransient, recordLine("things", 1, `{"n":2}`), stateLine())
+	load(2, 0, 0, recordLine("things", 1, `{"n":3}`), stateLine(), completeLine("things"))
+	require.Subset(t, w.values(`SELECT n FROM things`), []string{"2", "3"})
+}

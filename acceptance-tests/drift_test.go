@@ -28,6 +28,19 @@ func TestC3DerivedFieldsAreRefreshedByThemselves(t *testing.T) {
 	w.run("status", "--db", w.db).exits(0).says("FORMULAS REFRESHED")
 }
 
+func TestAFormulaRefreshLeavesADeletedRowsLastValues(t *testing.T) {
+	w := newWorld(t)
+	w.fill("Account", 0, score)
+	id := w.Insert("Account", simorg.Values{"Score__c": 7})
+	w.Delete("Account", id)
+	w.Advance(day)
+	w.sync()
+	w.UpdateSilently("Account", id, simorg.Values{"Score__c": nil})
+	w.Advance(day)
+	w.sync()
+	require.Equal(t, "7", w.value(`SELECT score__c FROM account`))
+}
+
 func TestANewFormulaIsReadAtOnce(t *testing.T) {
 	w := newWorld(t)
 	w.set(settings{"formula_refresh_interval": "never"})

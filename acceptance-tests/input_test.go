@@ -110,6 +110,6 @@ func TestSQLIsReadOnlyAndSafeForATerminal(t *testing.T) {
 	require.Equal(t, "name         n\na\\x1b[2J\\tb  NULL\n", w.run("sql", "--db", w.db, "SELECT name, NULL AS n FROM account").exits(0).stdout.String())
 	require.JSONEq(t, `[{"name":"a\u001b[2J\tb"}]`, w.run("sql", "--db", w.db, "--json", "SELECT name FROM account").exits(0).stdout.String())
 	require.JSONEq(t, `[]`, w.run("sql", "--db", w.db, "--json", "FROM account LIMIT 0").exits(0).stdout.String())
-	require.NotZero(t, w.run("sql", "--db", w.db, "DELETE FROM account").wait())
+	w.run("sql", "--db", w.db, "DELETE FROM account").exits(exitConfig).says("read-only")
 	w.requireMirrored("Account")
 }

@@ -41,6 +41,16 @@ func TestVerifyFindsWhatEqualCountsHideAndRepairsOnlyThat(t *testing.T) {
 	require.Equal(t, local.Equal, w.verify(0, "--deep")[0].Result)
 }
 
+func TestVerifyFindsAndRepairsARowThatIsStoredTwice(t *testing.T) {
+	w := newWorld(t)
+	w.fill("Account", 5)
+	w.sync()
+	w.tamper(`INSERT INTO account FROM account LIMIT 2`)
+	require.EqualValues(t, 2, w.verify(exitDiffers)[0].Stale)
+	w.verify(0, "--repair")
+	w.requireMirrored("Account")
+}
+
 func TestDeepFindsSilentEdits(t *testing.T) {
 	w := newWorld(t)
 	ids := w.fillValues()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"regexp"
+	"strconv"
 
 	"source-salesforce/internal/rows"
 	"source-salesforce/internal/scan"
@@ -62,6 +63,8 @@ func respell(text []byte, kind rows.Kind) []byte {
 	switch {
 	case len(text) > longest:
 		return nil
+	case kind == rows.Boolean && (string(text) == "0" || string(text) == "1"):
+		return strconv.AppendBool(nil, text[0] == '1')
 	case kind == rows.Boolean:
 		return bytes.ToLower(text)
 	case kind == rows.Date:

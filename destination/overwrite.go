@@ -65,14 +65,16 @@ func (r *run) trace(trace *airbyte.Trace) {
 
 // chooseReplacement decides whether the stream's rows replace the table. A
 // refresh does so once: later attempts of its generation add to what it left.
-func (s *stream) chooseReplacement(ctx context.Context, db *store.DB) error {
+func (s *stream) chooseReplacement(ctx context.Context, db *store.DB) (err error) {
 	if s.DestinationSyncMode == airbyte.Overwrite {
 		s.load.Replace = true
 		return nil
 	}
 	s.load.Generation = value(s.GenerationID)
 	if value(s.MinimumGenerationID) == 0 {
-		return nil
+		// A failed refresh has echoed states, so the source will not send its rows again.
+		s.load.Replace, err = db.Gathering(ctx, s.load.Schema, s.load.Name, s.load.Generation)
+		return err
 	}
 	oldest, err := db.OldestGeneration(ctx, s.load.Schema, s.load.Name)
 	s.load.Replace = oldest < value(s.MinimumGenerationID)
@@ -98,7 +100,7 @@ func (r *run) doubt(s *stream) string {
 		return "the input ended without its COMPLETE status"
 	case r.sawError:
 		return "the source reported an error"
-	case onPlatform() && !s.trailingState:
+	case (onPlatform() || value(s.MinimumGenerationID) > 0) && !s.trailingState:
 		return "the input ended without a state after its last record"
 	}
 	return ""

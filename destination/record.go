@@ -116,22 +116,29 @@ func (s *stream) match(m *message) {
 	}
 }
 
-// placeStrays takes a tombstone's keys, and those in another letter case whose field is still free.
+// placeStrays takes the keys in another letter case whose field is still free, and a tombstone's.
 func (s *stream) placeStrays(m *message, note *store.Note) {
 	s.strays = slices.DeleteFunc(s.strays, func(stray member) bool {
-		switch {
-		case s.marks && string(stray.key) == airbyte.DeletedByKey:
-			note.DeletedBy = rows.DeletedBy(textOf(m.line, stray.value))
-			return stray.value.Type == scan.Null || note.DeletedBy != ""
-		case s.marks && string(stray.key) == airbyte.DeletedAtKey:
-			note.DeletedAt = s.timeOf(m, stray.value)
-			return stray.value.Type == scan.Null || !note.DeletedAt.IsZero()
-		}
 		i, known := s.folded[string(bytes.ToLower(stray.key))]
 		if known = known && !s.present[i]; known {
 			s.values[i], s.present[i] = stray.value, true
 		}
 		return known
+	})
+	// In another source's live row, keys of these names are its own data.
+	marked := s.own || s.flag >= 0 && s.present[s.flag] && string(rawOf(m.line, s.values[s.flag])) == "true"
+	s.strays = slices.DeleteFunc(s.strays, func(stray member) bool {
+		switch key := string(stray.key); {
+		case !s.marks || key != airbyte.DeletedByKey && key != airbyte.DeletedAtKey:
+			return false
+		case stray.value.Type == scan.Null || !marked:
+			return stray.value.Type == scan.Null
+		case key == airbyte.DeletedByKey:
+			note.DeletedBy = rows.DeletedBy(textOf(m.line, stray.value))
+			return note.DeletedBy != ""
+		}
+		note.DeletedAt = s.timeOf(m, stray.value)
+		return !note.DeletedAt.IsZero()
 	})
 }
 
@@ -148,9 +155,6 @@ func nested(m *message, path []string) (v scan.Value) {
 func (s *stream) annotate(m *message, row []rows.Cell, complete bool, note *store.Note) {
 	flagged := s.flag >= 0 && string(s.batch.Text(row[s.flag])) == "true"
 	byEvent := s.cdc >= 0 && row[s.cdc].Len() > 0
-	if !s.own && !flagged {
-		note.DeletedBy = "" // another source's own _deleted_by
-	}
 	if byEvent {
 		note.DeletedBy, note.DeletedAt = rows.ByChangeEvent, s.timeOf(m, s.values[s.cdc])
 	}

@@ -33,18 +33,22 @@ func (r *run) state(ctx context.Context, state *airbyte.State, raw []byte) error
 	var err error
 	if state.Stream == nil {
 		err = r.handAllOn(ctx)
+		for _, s := range covers {
+			if s.records > 0 || r.lists(state.Global, s) {
+				s.sawState()
+			}
+		}
 	} else if s := r.byDescriptor[state.Stream.Descriptor]; s != nil {
 		covers, count, err = []*stream{s}, s.uncounted, s.handOn(ctx)
+		s.sawState()
 	} else {
-		covers, count = nil, 0
+		// It may be any stream under another name, so it waits for them all.
+		count, err = 0, r.handAllOn(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	r.uncounted -= count
-	for _, s := range covers {
-		s.sawState()
-	}
 	r.readCompletions(state)
 	payload := withStats(raw, count)
 	if slices.ContainsFunc(covers, (*stream).fleeting) {
@@ -52,6 +56,12 @@ func (r *run) state(ctx context.Context, state *airbyte.State, raw []byte) error
 		return nil
 	}
 	return r.echoes.add(ctx, payload)
+}
+
+// lists reports whether a state of all streams speaks for s. One that names none speaks for all.
+func (r *run) lists(global *airbyte.GlobalState, s *stream) bool {
+	return global == nil || len(global.Streams) == 0 ||
+		slices.ContainsFunc(global.Streams, func(state airbyte.StreamState) bool { return r.byDescriptor[state.Descriptor] == s })
 }
 
 // hold keeps a state until the swap, since an echo promises that the records

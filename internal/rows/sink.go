@@ -54,7 +54,8 @@ type Copy interface {
 	Writer
 	// Patch sets the named columns, the key first, in the stored rows where
 	// they differ. It adds no row and revives none. A backfill completes the
-	// current version in the history; any other patch adds a version.
+	// current version in the history; any other patch adds a version, and
+	// leaves deleted rows alone.
 	Patch(ctx context.Context, columns []string, batch *Batch, backfill bool) error
 	// Live returns those of ids that are stored and not deleted.
 	Live(ctx context.Context, ids []string) ([]string, error)

@@ -126,11 +126,14 @@ func (c *comparison) listDifferences(s *session, both sides, tally *rows.Tally) 
 	const summary = "SELECT c0::VARCHAR AS id, %s, deleted, %s AS stamp, %s AS digest FROM %s"
 	s.execf("CREATE OR REPLACE TEMP TABLE %s AS "+summary, stage, "seq", stamp, c.rowHash(), both.org)
 	s.execf("DELETE FROM %s WHERE seq IN (SELECT s.seq FROM %[1]s s JOIN (SELECT id, max(seq) AS latest FROM %[1]s GROUP BY id HAVING count(*) > 1) r ON s.id = r.id AND s.seq < r.latest)", stage)
+	// No index keeps a key from being stored twice. Such a row is stale, and counts once.
+	s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT c0::VARCHAR AS id, max(row_id) AS row_id FROM %s GROUP BY c0 HAVING count(*) > 1", layers, both.copy)
 	s.execf(`CREATE OR REPLACE TEMP TABLE %s AS FROM (
 			SELECT coalesce(o.id, t.id) AS id, o.seq, t.row_id, o.stamp AS org_stamp, t.stamp AS copy_stamp,
 				CASE WHEN t.deleted IS NOT FALSE THEN CASE WHEN NOT o.deleted THEN '%s' END
-					WHEN o.seq IS NULL THEN '%s' WHEN o.digest <> t.digest THEN '%s' END AS kind
-			FROM %s o FULL JOIN (`+summary+`) t ON o.id = t.id
+					WHEN o.seq IS NULL THEN '%s' WHEN o.digest <> t.digest OR twice.id IS NOT NULL THEN '%s' END AS kind
+			FROM %s o FULL JOIN (`+summary+`) t ON o.id = t.id LEFT JOIN `+layers+` twice ON twice.id = t.id
+			WHERE twice.id IS NULL OR twice.row_id = t.row_id
 		) WHERE kind IS NOT NULL`, hits, rows.Missing, rows.Leftover, rows.Stale, stage, "row_id", stamp, c.rowHash(), both.copy)
 	s.one(fmt.Sprintf("SELECT count(*) FILTER (kind = '%s'), count(*) FILTER (kind = '%s'), count(*) FILTER (kind = '%s') FROM %s",
 		rows.Missing, rows.Stale, rows.Leftover, hits), &tally.Missing, &tally.Stale, &tally.Leftover)
@@ -152,7 +155,7 @@ func (c *comparison) nameColumns(s *session, both sides, stale int64) {
 			FROM (FROM %s WHERE kind = '%s' AND row_id %% %d = %d) d JOIN %s o ON o.seq = d.seq
 			JOIN (FROM %s WHERE row_id %% %[5]d = %[6]d) t ON t.row_id = d.row_id`, c.result, differing, hits, rows.Stale, slices, slice, stage, olds)
 	}
-	s.execf("DROP TABLE %s; DROP TABLE %s; DROP TABLE %s", stage, hits, olds)
+	s.execf("DROP TABLE %s; DROP TABLE %s; DROP TABLE %s; DROP TABLE %s", stage, hits, olds, layers)
 }
 
 func (c *comparison) Differences(ctx context.Context, kind rows.Mismatch, after string, limit int) (page []rows.Difference, err error) {

@@ -105,7 +105,9 @@ func (f *file) use(ctx context.Context, work func(*session) error) error {
 		}
 	}
 	s := &session{file: f, ctx: ctx}
-	s.fail(work(s))
+	if s.fail(work(s)); ctx.Err() != nil && isType(s.err, duckdb.ErrorTypeInterrupt) {
+		return ctx.Err()
+	}
 	return explain(f.path, s.err)
 }
 

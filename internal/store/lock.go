@@ -23,6 +23,9 @@ func resolve(path string, mustExist bool) (string, error) {
 	if path == "" {
 		return "", fault.Configf("the path of the DuckDB file is empty").Fix("Name a file, such as salesforce.duckdb.")
 	}
+	if strings.HasPrefix(path, "~/") {
+		return "", fault.Configf("the path %s starts with a ~ that no shell has expanded", path).Fix("Spell the folder out.")
+	}
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return "", err

@@ -146,8 +146,8 @@ func (l *load) changedRows(source string, partial bool, now string) string {
 		arriving, stored = append(arriving, value), append(stored, old)
 	}
 	conditions := []string{
-		fmt.Sprintf("(o.rowid IS NULL OR row(%s) IS DISTINCT FROM row(%s) OR %t AND s.why IS NOT NULL)",
-			strings.Join(arriving, ", "), strings.Join(stored, ", "), l.db.options.HardDelete),
+		fmt.Sprintf("(o.rowid IS NULL OR row(%s) IS DISTINCT FROM row(%s) OR %t AND s.why IS NOT NULL OR s.seq IN (SELECT seq FROM %s WHERE NOT stands))",
+			strings.Join(arriving, ", "), strings.Join(stored, ", "), l.db.options.HardDelete, hits),
 		l.notOlder(),
 	}
 	if l.db.options.HardDelete {

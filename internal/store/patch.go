@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"source-salesforce/internal/rows"
 )
@@ -49,7 +50,8 @@ func (l *load) patch(gs segments) {
 		return
 	}
 	name := func(i int) string { return ident(layout.columns[i].Name) }
-	count := s.scratch(changed, `SELECT s.* FROM %s s JOIN %s t ON t.%s = s.c0
+	// A deleted row keeps its last values, but may gain those of a new column.
+	count := s.scratch(changed, `SELECT s.* FROM %s s JOIN %s t ON t.%s = s.c0 AND (t._deleted_at IS NULL OR `+strconv.FormatBool(layout.purpose == backfilling)+`)
 		WHERE s.seq IN (SELECT max(seq) FROM %[1]s GROUP BY c0) AND row(%[4]s) IS DISTINCT FROM row(%[5]s)`, stage, table, key,
 		list(patched, func(_, i int) string { return "s." + cell(i) }), list(patched, func(_, i int) string { return "t." + name(i) }))
 	if count == 0 {

@@ -32,7 +32,15 @@ func (db *DB) Query(ctx context.Context, sql string, header func(names []string)
 		s.query(sql, header, row)
 		s.always(fmt.Sprintf("USE memory; SET preserve_insertion_order = %t", db.options.ReadOnly))
 		s.catalog = nil
-		if isType(s.err, duckdb.ErrorTypeParser, duckdb.ErrorTypeCatalog, duckdb.ErrorTypeBinder) {
+		switch {
+		case s.err == nil:
+		case strings.Contains(s.err.Error(), "attached in read-only mode"):
+			s.err = fault.Configf("the query would change the file, which is open read-only").Fix("Use a DuckDB client for that.")
+		case isType(s.err, duckdb.ErrorTypeConversion):
+			// The excerpt would show the wrapper around the query.
+			cause, _, _ := strings.Cut(s.err.Error(), "\n\nLINE ")
+			s.err = fault.Configf("%s", cause)
+		case isType(s.err, duckdb.ErrorTypeParser, duckdb.ErrorTypeCatalog, duckdb.ErrorTypeBinder):
 			s.err = fault.Configf("%s", strings.ReplaceAll(s.err.Error(), alias+".", ""))
 		}
 		return nil

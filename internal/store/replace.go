@@ -11,6 +11,10 @@ import (
 // generation, a colon and the name of the table to be replaced follow.
 const incomingPrefix = ReservedPrefix + "_incoming:"
 
+func incomingPlace(p place, generation int64) place {
+	return place{p.schema, fmt.Sprintf("%s%d:%s", incomingPrefix, generation, p.name)}
+}
+
 // isFleeting reports a replacement that no later run will carry on with.
 func isFleeting(p place) bool { return strings.HasPrefix(p.name, incomingPrefix+"0:") }
 
@@ -31,7 +35,7 @@ func (l *load) planReplacement(needs []need) {
 		return
 	}
 	if l.incoming == (place{}) {
-		incoming := place{l.place.schema, fmt.Sprintf("%s%d:%s", incomingPrefix, l.table.Generation, l.place.name)}
+		incoming := incomingPlace(l.place, l.table.Generation)
 		s.dropIncoming(func(p place) bool {
 			ours := p.schema == fold(l.place.schema) && displayName(p) == fold(l.place.name)
 			return ours && (isFleeting(p) || p != incoming.folded())
@@ -89,4 +93,13 @@ func (db *DB) OldestGeneration(ctx context.Context, schema, table string) (gener
 		return nil
 	})
 	return generation, err
+}
+
+// Gathering reports whether an unfinished replacement of that generation holds rows for a table.
+func (db *DB) Gathering(ctx context.Context, schema, table string, generation int64) (gathering bool, err error) {
+	err = db.file.use(ctx, func(s *session) error {
+		gathering = generation != 0 && s.has(incomingPlace(place{schema, table}, generation))
+		return nil
+	})
+	return gathering, err
 }

@@ -1,13 +1,16 @@
 package store
 
+import "source-salesforce/internal/rows"
+
 const isTombstone = "(keep IS NOT DISTINCT FROM '" + tombstoneMask + "')"
 
-// bury marks the rows of tombstones, without reading their values.
+// bury marks the rows of tombstones, without reading their values. A purge is
+// final, so it applies whatever the stored cursor, which may lie in the future.
 func (l *load) bury(tombstones string) {
 	s, table, now := l.s, l.target.place, l.s.tick()
 	marked := s.execf(`UPDATE %s o SET %s = 'true', _deleted_at = coalesce(s."at", %s), _deleted_by = s.why, _synced_at = %[3]s
-		FROM %s s WHERE %s AND o._deleted_at IS NULL AND %s`,
-		table, ident(l.layout.columns[l.flag].Name), now, tombstones, l.sameKey("o", "s"), l.notOlder())
+		FROM %s s WHERE %s AND o._deleted_at IS NULL AND (s.why = '%s' OR %s)`,
+		table, ident(l.layout.columns[l.flag].Name), now, tombstones, l.sameKey("o", "s"), rows.ByDeleteLog, l.notOlder())
 	if marked == 0 {
 		return
 	}

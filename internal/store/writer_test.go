@@ -140,8 +140,8 @@ func TestPatchTouchesOnlyStoredRowsThatDiffer(t *testing.T) {
 	upsert(t, w, "a|false|A|"+day1, "b|false|B|"+day1, "c|true|C|"+day1)
 	columns := []rows.Column{table.Columns[0], table.Columns[2]}
 	require.NoError(t, w.Patch(t.Context(), []string{"id", "name"}, batchOf(columns, "a|A", "b|x", "b|B2", "c|C2", "d|D"), false))
-	assert.Equal(t, []string{"a|A|false", "b|B2|false", "c|C2|true"}, ask(t, db, "SELECT id, name, isdeleted FROM account ORDER BY id"))
-	assert.Equal(t, int64(5), db.Changes("Account").Written)
+	assert.Equal(t, []string{"a|A|false", "b|B2|false", "c|C|true"}, ask(t, db, "SELECT id, name, isdeleted FROM account ORDER BY id"))
+	assert.Equal(t, int64(4), db.Changes("Account").Written)
 }
 
 func TestHistoryKeepsEachVersionOnce(t *testing.T) {
@@ -163,8 +163,9 @@ func TestHistoryKeepsEachVersionOnce(t *testing.T) {
 	score := []rows.Column{table.Columns[0], table.Columns[4]}
 	require.NoError(t, w.Patch(t.Context(), []string{"id", "score"}, batchOf(score, "a|1"), true))
 	flush(t, db)
+	upsert(t, w, "a|false|C|2024-06-02T00:00:00.000Z|2")
 	require.NoError(t, w.Patch(t.Context(), []string{"id", "score"}, batchOf(score, "a|2.5"), false))
-	assert.Equal(t, []string{"∅|false", "∅|false", "∅|false", "1.0|false", "2.5|true"},
+	assert.Equal(t, []string{"∅|false", "∅|false", "∅|false", "1.0|false", "2.0|false", "2.5|true"},
 		ask(t, db, "SELECT score, _valid_to IS NULL FROM history.account ORDER BY _valid_from"))
 }
 
