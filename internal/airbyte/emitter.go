@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -75,6 +76,9 @@ func emittedAt() string {
 func (e *Emitter) Upsert(_ context.Context, batch *rows.Batch) error {
 	lines, tail, columns := e.lines[:0], e.tail+emittedAt(), e.table.Columns
 	for r := range batch.Len() {
+		if len(batch.Buf) > 4*rows.BatchBytes {
+			lines = withRoomFor(lines, batch.Row(r))
+		}
 		for i, cell := range batch.Row(r) {
 			lines = scan.AppendCell(append(lines, e.keys[i]...), batch, cell, columns[i].Kind)
 		}
@@ -89,6 +93,19 @@ func (e *Emitter) Upsert(_ context.Context, batch *rows.Batch) error {
 	}
 	e.lines = lines
 	return e.print(lines, batch.Len())
+}
+
+// withRoomFor grows lines in one step. Growing by many to a row of megabytes
+// would leave several times as much garbage.
+func withRoomFor(lines []byte, row []rows.Cell) []byte {
+	size := 0
+	for _, cell := range row {
+		size += cell.Len()
+	}
+	if cap(lines)-len(lines) >= size+size/8 {
+		return lines
+	}
+	return slices.Grow(lines, size+size/2)
 }
 
 // Delete prints a tombstone for each row.

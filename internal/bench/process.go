@@ -21,7 +21,7 @@ import (
 type sample struct {
 	seconds, cpuSeconds float64
 	// peakMB is the last process's.
-	peakMB float64
+	peakMB, spoolMB float64
 }
 
 func (s sample) String() string { return fmt.Sprintf("%.2f s, %.2f s CPU", s.seconds, s.cpuSeconds) }
@@ -72,13 +72,16 @@ func (b *bench) pipeline(commands ...[]string) (s sample, err error) {
 		}
 		ended <- err
 	}()
-	for peak := 0.0; ; {
+	for peak, spool, tick := 0.0, 0.0, 0; ; tick++ {
 		select {
 		case err := <-ended:
-			s.seconds, s.peakMB = time.Since(began).Seconds(), peak
+			s.seconds, s.peakMB, s.spoolMB = time.Since(began).Seconds(), peak, spool
 			return s, err
 		case <-time.After(10 * time.Millisecond):
 			peak = max(peak, memoryMB(processes[len(processes)-1].Process.Pid, "VmHWM"))
+			if tick%20 == 0 {
+				spool = max(spool, b.spooledMB())
+			}
 		}
 	}
 }

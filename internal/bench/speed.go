@@ -42,17 +42,17 @@ func (b *bench) speed() error {
 }
 
 // serve starts an org with the workload. Each org's pages are freed before the next renders its own.
-func (b *bench) serve(gzip bool) (*simorg.Org, error) {
+func (b *bench) serve(rows int, gzip bool) (*simorg.Org, error) {
 	debug.FreeOSMemory()
 	org, err := simorg.Start(func(s *simorg.Settings) { s.NoGzip = !gzip })
 	if err == nil {
-		org.DefineWorkload(simorg.Workload{Name: workload, Rows: b.rows})
+		org.DefineWorkload(simorg.Workload{Name: workload, Rows: rows})
 	}
 	return org, err
 }
 
 func (b *bench) baselines() (baselines, error) {
-	org, err := b.serve(false)
+	org, err := b.serve(b.rows, false)
 	if err != nil {
 		return baselines{}, err
 	}
@@ -119,7 +119,7 @@ func (b *bench) countRecords(read []string, want int) error {
 }
 
 func (b *bench) restSpeed(plain baselines, gzip bool) error {
-	org, err := b.serve(gzip)
+	org, err := b.serve(b.rows, gzip)
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (b *bench) restSpeed(plain baselines, gzip bool) error {
 }
 
 func (b *bench) bulkSpeed(plain baselines, gzip bool) error {
-	org, err := b.serve(gzip)
+	org, err := b.serve(b.rows, gzip)
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,8 @@ type Receiver struct {
 	Page func() error
 }
 
+const maxLentBytes = 4 * rows.BatchBytes
+
 // window is a stretch of a reply's body that doubles as the buffer of a batch,
 // so that most cells are never copied.
 type window struct {
@@ -81,9 +83,14 @@ func (w *window) flush() error {
 // with nothing but the input that is not.
 func (w *window) lend() error {
 	rest := w.batch.Buf[w.pos:w.end]
-	if len(w.batch.Cells) == 0 {
+	// Rows of megabytes are delivered in place, as a second buffer would double their memory.
+	if len(w.batch.Cells) == 0 || w.end > maxLentBytes {
+		var err error
+		if len(w.batch.Cells) > 0 {
+			err = w.flush()
+		}
 		w.batch.Buf = append(w.batch.Buf[:0], rest...)
-		return nil
+		return err
 	}
 	if err := w.delivery.Wait(); err != nil {
 		return err
@@ -109,7 +116,12 @@ func (w *window) refill() error {
 	}
 	// Doubling for a row that does not fit keeps its rescans linear. Growing
 	// from a small start keeps a small reply cheap.
-	for goal := min(max(rows.BatchBytes, 2*len(buf)), rows.MaxRowBytes); len(buf) < goal && w.ended == nil; {
+	goal := min(max(rows.BatchBytes, 2*len(buf)), rows.MaxRowBytes)
+	if goal > maxLentBytes && cap(buf) < 2*goal {
+		// Room for the rewritten cells too: growing by steps would leave several times as much garbage.
+		buf = append(make([]byte, 0, 3*goal), buf...)
+	}
+	for len(buf) < goal && w.ended == nil {
 		buf = slices.Grow(buf, min(goal-len(buf), max(len(buf), 16<<10)))
 		var n int
 		n, w.ended = w.source.Read(buf[len(buf):min(goal, cap(buf))])
