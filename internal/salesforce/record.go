@@ -128,6 +128,6 @@ func (s *recordScanner) keep(raw []byte) (fresh bool, err error) {
 		return false, err
 	}
 	b.Cells = append(b.Cells, s.row...)
-	s.window.finish(raw)
+	s.window.mend(raw)
 	return true, nil
 }

@@ -161,6 +161,6 @@ func (r *Results) row(start int, raw []byte, progress *replay) error {
 			row[i] = r.scratch[place]
 		}
 	}
-	r.window.finish(raw)
+	r.window.mend(raw)
 	return nil
 }

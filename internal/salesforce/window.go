@@ -74,7 +74,7 @@ func (w *window) flush() error {
 	if err := w.delivery.Wait(); err != nil || len(w.batch.Cells) == 0 {
 		return err
 	}
-	err := w.deliver(&w.batch)
+	err := w.finish(&w.batch)
 	w.batch.Cells = w.batch.Cells[:0]
 	return err
 }
@@ -98,7 +98,7 @@ func (w *window) lend() error {
 	w.batch, w.lent = w.lent, w.batch
 	w.batch.Reset()
 	w.batch.Buf = append(w.batch.Buf, rest...)
-	w.delivery.Go(func() error { return w.deliver(&w.lent) })
+	w.delivery.Go(func() error { return w.finish(&w.lent) })
 	return nil
 }
 
@@ -140,31 +140,41 @@ func (w *window) more() error {
 	return err
 }
 
-// finish brings the last row of the batch, scanned from raw, into canonical form.
-func (w *window) finish(raw []byte) {
+// mend replaces what is not UTF-8 in the last row of the batch, scanned from raw.
+func (w *window) mend(raw []byte) {
+	if utf8.Valid(raw) {
+		return
+	}
 	b := &w.batch
 	row := b.Cells[len(b.Cells)-b.Width:]
-	if !utf8.Valid(raw) {
-		for i, cell := range row {
-			if text := b.Text(cell); !utf8.Valid(text) {
-				row[i] = b.Store(bytes.ToValidUTF8(text, []byte("\uFFFD")))
-				w.mended++
+	for i, cell := range row {
+		if text := b.Text(cell); !utf8.Valid(text) {
+			row[i] = b.Store(bytes.ToValidUTF8(text, []byte("\uFFFD")))
+			w.mended++
+		}
+	}
+}
+
+// finish brings a batch into canonical form and delivers it. Doing the former
+// here gives each of the two cores about half of the work.
+func (w *window) finish(b *rows.Batch) error {
+	for i := range b.Len() {
+		row := b.Row(i)
+		for _, column := range w.typed {
+			cell := row[column.index]
+			if cell.IsNull() {
+				continue
+			}
+			if !column.mixed {
+				row[column.index] = b.Canonical(column.kind, cell)
+			} else if text := b.Text(cell); len(text) == len("2006-01-02T15:04:05.000+0000") && bytes.HasSuffix(text, []byte("+0000")) {
+				if stamp := b.Canonical(rows.Timestamp, cell); !stamp.Misfit() {
+					row[column.index] = stamp
+				}
 			}
 		}
 	}
-	for _, column := range w.typed {
-		cell := row[column.index]
-		if cell.IsNull() {
-			continue
-		}
-		if !column.mixed {
-			row[column.index] = b.Canonical(column.kind, cell)
-		} else if text := b.Text(cell); len(text) == len("2006-01-02T15:04:05.000+0000") && bytes.HasSuffix(text, []byte("+0000")) {
-			if stamp := b.Canonical(rows.Timestamp, cell); !stamp.Misfit() {
-				row[column.index] = stamp
-			}
-		}
-	}
+	return w.deliver(b)
 }
 
 func (c *Client) reportMended(object string, w *window) {
