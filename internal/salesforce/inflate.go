@@ -46,8 +46,11 @@ func (b *inflatedBody) fill() error {
 	stream, err := gzip.NewReader(bufio.NewReaderSize(b.source, inflatedChunkBytes))
 	for err == nil {
 		chunk, size := inflatedChunks.Get().(*inflatedChunk), 0
-		for n := 0; size < len(chunk) && err == nil; size += n {
+		// Not io.ReadFull: it reports a clean end and a cut stream alike.
+		for size < len(chunk) && err == nil {
+			var n int
 			n, err = stream.Read(chunk[size:])
+			size += n
 		}
 		b.ready <- chunk[:size]
 	}
@@ -55,13 +58,15 @@ func (b *inflatedBody) fill() error {
 }
 
 func (b *inflatedBody) Read(p []byte) (int, error) {
-	for open := true; len(b.unread) == 0; b.unread = b.chunk {
+	for len(b.unread) == 0 {
 		if b.chunk != nil {
 			inflatedChunks.Put((*inflatedChunk)(b.chunk[:inflatedChunkBytes]))
 		}
+		var open bool
 		if b.chunk, open = <-b.ready; !open {
 			return 0, b.err
 		}
+		b.unread = b.chunk
 	}
 	n := copy(p, b.unread)
 	b.unread = b.unread[n:]
