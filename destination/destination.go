@@ -8,7 +8,6 @@ import (
 	"io"
 
 	"source-salesforce/internal/airbyte"
-	"source-salesforce/internal/logs"
 	"source-salesforce/internal/store"
 )
 
@@ -49,7 +48,7 @@ func write(ctx context.Context, in io.Reader, output *airbyte.Output, configPath
 		return err
 	}
 	if err := cfg.vanishes(); err != nil {
-		output.Log(logs.Warn, err.Error())
+		output.Log.Warnf("%v", err)
 	}
 	streams, err := readStreams(catalogPath)
 	if err != nil {

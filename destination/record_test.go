@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/logs"
 	"source-salesforce/internal/rows"
 )
 
@@ -26,7 +27,7 @@ func FuzzRecord(f *testing.F) {
 		"t":{"type":"string","format":"date-time"},"d":{"type":"string","format":"date"},"_ab_cdc_deleted_at":{"type":"string"}`, `,"primary_key":[["s"],["j","k"]]`)), &catalog))
 	s, problem := newStream(catalog)
 	require.Nil(f, problem)
-	new(naming).nameFields(s, nil)
+	new(naming).nameFields(s, logs.Logger{})
 	s.load = s.table("main", "t")
 
 	f.Fuzz(func(t *testing.T, line []byte) {
@@ -36,7 +37,7 @@ func FuzzRecord(f *testing.F) {
 			return
 		}
 		require.True(t, json.Valid(line))
-		if s.decoder = newDecoder(s, nil); s.decode(&m) != nil {
+		if s.decoder = newDecoder(s, logs.Logger{}); s.decode(&m) != nil {
 			require.Empty(t, s.batch.Cells)
 			return
 		}

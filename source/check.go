@@ -8,7 +8,6 @@ import (
 	"source-salesforce/internal/auth"
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/engine"
-	"source-salesforce/internal/logs"
 )
 
 // Check tries the config against the org, and prints the outcome with every
@@ -24,7 +23,7 @@ func check(ctx context.Context, output *airbyte.Output, configPath string) error
 		return err
 	}
 	if cfg.Credentials.AccessToken != "" {
-		logs.Logger(output.Log).Infof("The config has an access_token, so its other credentials are tried only once that is refused")
+		output.Log.Infof("The config has an access_token, so its other credentials are tried only once that is refused")
 	}
 	org, err := engine.Connect(ctx, cfg, auth.ForAirbyte(cfg, output.ReplaceConfig, output.Log), output.Log)
 	if err != nil {

@@ -4,10 +4,10 @@ package airbyte
 
 import (
 	"encoding/json"
+	"log/slog"
 	"strconv"
 
 	"source-salesforce/internal/fault"
-	"source-salesforce/internal/logs"
 )
 
 // Message is one line of output, other than a record.
@@ -30,7 +30,7 @@ type ConnectionStatus struct {
 
 // Log is a line for the platform's log.
 type Log struct {
-	Level   logs.Level `json:"level"`
+	Level   slog.Level `json:"level"`
 	Message string     `json:"message"`
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -16,13 +17,20 @@ import (
 // Nothing is buffered. After a failed write, every later one fails too, so a
 // state can never follow a lost record.
 type Output struct {
+	// Log prints LOG messages. A failure to write one shows at the next Send.
+	Log logs.Logger
+
 	mu  sync.Mutex
 	w   io.Writer
 	err error
 }
 
 // NewOutput returns an Output on w.
-func NewOutput(w io.Writer) *Output { return &Output{w: w} }
+func NewOutput(w io.Writer) *Output {
+	output := &Output{w: w}
+	output.Log = logs.To(output.sendLog)
+	return output
+}
 
 // Send prints one message.
 func (o *Output) Send(message Message) error {
@@ -46,8 +54,7 @@ func (o *Output) write(lines []byte) error {
 	return o.err
 }
 
-// Log is a logs.Logger. A failure to write shows at the next Send.
-func (o *Output) Log(level logs.Level, message string) {
+func (o *Output) sendLog(level slog.Level, message string) {
 	_ = o.Send(Message{Type: "LOG", Log: &Log{Level: level, Message: message}})
 }
 

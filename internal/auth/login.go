@@ -14,6 +14,7 @@ import (
 
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/logs"
 )
 
 // LoginOptions connects Login to the person who runs it.
@@ -90,7 +91,7 @@ func saveLogin(ctx context.Context, cfg *config.Source, token *oauth2.Token) (Se
 	if err != nil {
 		return Session{}, err
 	}
-	s := newStore(cfg, nil)
+	s := newStore(cfg, logs.Logger{})
 	unlock, err := s.lock(ctx)
 	if err != nil {
 		return Session{}, err

@@ -21,6 +21,7 @@ import (
 
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/logs"
 	"source-salesforce/internal/shareddata"
 )
 
@@ -189,7 +190,7 @@ func TestOutageIsSharedThenForgotten(t *testing.T) {
 	o := newOrg(t, true, hangUp)
 	cfg := load(t, o.config(t, refreshLogin), config.ForLocal)
 	cfg.RetryDelay = time.Hour
-	m := ForLocal(cfg, nil)
+	m := ForLocal(cfg, logs.Logger{})
 	assert.NotContains(t, renewTogether(t, m, Session{}), nil)
 	assert.Len(t, o.seen(), 1)
 

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/config"
+	"source-salesforce/internal/logs"
 )
 
 const refreshLogin = `"client_id":"app","client_secret":"client+secret","refresh_token":"refresh-0"`
@@ -110,14 +111,14 @@ func (o *org) config(t *testing.T, members ...string) string {
 
 func load(t *testing.T, path string, use config.Use) *config.Source {
 	t.Helper()
-	cfg, err := config.Load(path, use, nil)
+	cfg, err := config.Load(path, use, logs.Logger{})
 	require.NoError(t, err)
 	return cfg
 }
 
 func local(t *testing.T, path string) *Manager {
 	t.Helper()
-	return ForLocal(load(t, path, config.ForLocal), nil)
+	return ForLocal(load(t, path, config.ForLocal), logs.Logger{})
 }
 
 func session(t *testing.T, m *Manager) Session {

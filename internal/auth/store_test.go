@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"net/http"
 	"os"
 	"regexp"
@@ -28,7 +29,7 @@ func TestAirbyteCommandsRunInTurnOnSingleUseTokens(t *testing.T) {
 			session(t, ForAirbyte(load(t, path, config.ForAirbyte), func(whole json.RawMessage) error {
 				sent = whole
 				return nil
-			}, nil))
+			}, logs.Logger{}))
 			want := strings.Replace(original, "refresh-0", o.live, 1)
 			assert.Equal(t, want, string(sent))
 			assert.JSONEq(t, want, contents(t, path))
@@ -47,7 +48,7 @@ func TestAirbyteWithReadOnlyConfig(t *testing.T) {
 			sent++
 			assert.Contains(t, string(whole), o.live)
 			return nil
-		}, nil))
+		}, logs.Logger{}))
 		assert.Equal(t, messages, sent)
 		assert.Contains(t, contents(t, path), "refresh-0")
 	}
@@ -56,7 +57,7 @@ func TestAirbyteWithReadOnlyConfig(t *testing.T) {
 func TestFailedControlMessageStillSavesTheFile(t *testing.T) {
 	o := newOrg(t, true)
 	path, broken := o.config(t, refreshLogin), errors.New("broken pipe")
-	_, err := ForAirbyte(load(t, path, config.ForAirbyte), func(json.RawMessage) error { return broken }, nil).Session(t.Context())
+	_, err := ForAirbyte(load(t, path, config.ForAirbyte), func(json.RawMessage) error { return broken }, logs.Logger{}).Session(t.Context())
 	require.ErrorIs(t, err, broken)
 	assert.Contains(t, contents(t, path), "refresh-1")
 }
@@ -112,7 +113,7 @@ func TestReadOnlyConfigFallsBackToTheVault(t *testing.T) {
 		path := o.config(t, refreshLogin)
 		require.NoError(t, os.Chmod(path, 0o400))
 		var warning string
-		session(t, ForLocal(load(t, path, config.ForLocal), func(_ logs.Level, message string) { warning = message }))
+		session(t, ForLocal(load(t, path, config.ForLocal), logs.To(func(_ slog.Level, message string) { warning = message })))
 		place := regexp.MustCompile(`saved in (.+\.json),`).FindStringSubmatch(warning)
 		require.NotNil(t, place, warning)
 		info, err := os.Stat(place[1])

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"strconv"
 	"strings"
 	"sync"
@@ -49,9 +50,11 @@ func printable(text string) string {
 	return safe.String()
 }
 
-// log is a logs.Logger.
-func (c *console) log(level logs.Level, text string) {
-	if level == logs.Warn {
+// log returns the logger that prints to standard error.
+func (c *console) log() logs.Logger { return logs.To(c.printLog) }
+
+func (c *console) printLog(level slog.Level, text string) {
+	if level == slog.LevelWarn {
 		text = "Warning: " + text
 	}
 	if c.stamped {
@@ -74,7 +77,7 @@ func (c *console) fail(err error) {
 	if c.json && !c.reported {
 		_ = c.printJSON(local.FailureOf(err)) // the line below says the same
 	}
-	c.log(logs.Info, "Error: "+err.Error())
+	c.log().Infof("Error: %v", err)
 }
 
 func (c *console) printJSON(result any) error {

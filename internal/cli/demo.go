@@ -110,7 +110,7 @@ func (a *app) claimDemoFile(ctx context.Context, path string) error {
 			return err
 		}
 	}
-	db, err := store.Open(ctx, path, store.Options{Log: a.log})
+	db, err := store.Open(ctx, path, store.Options{Log: a.log()})
 	if err != nil {
 		return err
 	}

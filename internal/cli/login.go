@@ -13,7 +13,7 @@ func (a *app) login() *cobra.Command {
 	var path string
 	var noBrowser bool
 	command := a.command("login --config F [--no-browser]", "Log in through a browser, and save the refresh token", func(ctx context.Context) error {
-		cfg, err := config.Load(path, config.ForLogin, a.log)
+		cfg, err := config.Load(path, config.ForLogin, a.log())
 		if err != nil {
 			return err
 		}

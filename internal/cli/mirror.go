@@ -55,11 +55,11 @@ func (a *app) withMirror(ctx context.Context, flags *mirrorFlags, access local.A
 	if flags.sealed {
 		use = config.ForAirbyte
 	}
-	cfg, err := config.Load(flags.config, use, a.log)
+	cfg, err := config.Load(flags.config, use, a.log())
 	if err != nil {
 		return err
 	}
-	mirror, err := local.Open(ctx, cfg, flags.db, access, a.log)
+	mirror, err := local.Open(ctx, cfg, flags.db, access, a.log())
 	if err != nil {
 		return err
 	}

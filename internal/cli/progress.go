@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"sync"
@@ -11,7 +10,6 @@ import (
 	"golang.org/x/term"
 
 	"source-salesforce/internal/engine"
-	"source-salesforce/internal/logs"
 )
 
 // progress shows each object's rows as they come: as bars on a terminal, and as lines elsewhere.
@@ -71,9 +69,9 @@ func (p *progress) watch(stream *engine.Stream, event engine.Event) {
 	switch {
 	case event == engine.Advanced && done-p.told[stream] >= rowsPerLine:
 		p.told[stream] = done
-		p.log(logs.Info, fmt.Sprintf("%s: %s of %s rows read", stream.Name, count(done), count(max(expected, done))))
+		p.log().Infof("%s: %s of %s rows read", stream.Name, count(done), count(max(expected, done)))
 	case event == engine.Ended && stream.Err == nil:
-		p.log(logs.Info, fmt.Sprintf("%s: done, %s rows read", stream.Name, count(done)))
+		p.log().Infof("%s: done, %s rows read", stream.Name, count(done))
 	}
 }
 
@@ -96,6 +94,6 @@ func (p *progress) draw(stream *engine.Stream, event engine.Event, done, expecte
 func (p *progress) tellFailure(stream *engine.Stream) {
 	if stream.Err != nil && !p.failures[stream.Err.Error()] {
 		p.failures[stream.Err.Error()] = true
-		p.log(logs.Info, fmt.Sprintf("%s: failed: %v", stream.Name, stream.Err))
+		p.log().Infof("%s: failed: %v", stream.Name, stream.Err)
 	}
 }

@@ -68,7 +68,7 @@ func (a *app) status() *cobra.Command {
 
 // reading opens a file for as long as work takes, and cannot change it.
 func (a *app) reading(ctx context.Context, path string, work func(*store.DB) error) error {
-	db, err := store.Open(ctx, path, store.Options{ReadOnly: true, Log: a.log})
+	db, err := store.Open(ctx, path, store.Options{ReadOnly: true, Log: a.log()})
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +10,6 @@ import (
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/follow"
 	"source-salesforce/internal/local"
-	"source-salesforce/internal/logs"
 )
 
 func (a *app) sync() *cobra.Command {
@@ -80,13 +78,13 @@ func (a *app) printReport(report *local.Report) error {
 func (a *app) follow(ctx context.Context, flags *mirrorFlags, full bool) error {
 	a.stamped = true
 	err := a.withMirror(ctx, flags, local.Shared, func(mirror *local.Mirror, options local.Options) error {
-		return follow.Run(ctx, mirror, follow.Options{Options: options, Full: full, Log: a.log, Polled: a.printPoll})
+		return follow.Run(ctx, mirror, follow.Options{Options: options, Full: full, Log: a.log(), Polled: a.printPoll})
 	})
 	switch {
 	case err == nil:
-		a.log(logs.Info, "Stopped; progress is saved")
+		a.log().Infof("Stopped; progress is saved")
 	case ctx.Err() != nil && fault.KindOf(err) == fault.Transient:
-		a.log(logs.Warn, "Stopped before the last changes could be written; the next run reads them again: "+err.Error())
+		a.log().Warnf("Stopped before the last changes could be written; the next run reads them again: %v", err)
 	default:
 		return err
 	}
@@ -98,7 +96,7 @@ func (a *app) printPoll(report *local.Report) {
 		_ = a.printJSON(report) // the file is the result; this line only tells of it
 		a.reported = false
 	} else if len(report.Objects) > 0 {
-		a.log(logs.Info, fmt.Sprintf("Polled %d objects: %s rows, %s deletes, %s API calls, %s",
-			len(report.Objects), count(report.Rows), count(report.Deletes), count(report.APICalls), seconds(report.Seconds)))
+		a.log().Infof("Polled %d objects: %s rows, %s deletes, %s API calls, %s",
+			len(report.Objects), count(report.Rows), count(report.Deletes), count(report.APICalls), seconds(report.Seconds))
 	}
 }

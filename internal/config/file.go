@@ -6,6 +6,7 @@ import (
 
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/jsonfile"
+	"source-salesforce/internal/logs"
 )
 
 // maxBytes leaves room for long row filters on thousands of objects.
@@ -51,7 +52,7 @@ func (f File) Reread() (File, Credentials, error) {
 	if err != nil {
 		return File{}, Credentials{}, err
 	}
-	d := newDecoder(f.Path, nil)
+	d := newDecoder(f.Path, logs.Logger{})
 	var s loginSettings
 	d.decode("", fresh.settings(d), &s)
 	credentials := d.credentials(s, f.use)

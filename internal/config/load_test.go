@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/json"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,9 +29,9 @@ func writeConfig(t *testing.T, text string) string {
 func load(t *testing.T, use Use, members ...string) (*Source, string, error) {
 	t.Helper()
 	var logged strings.Builder
-	source, err := Load(writeConfig(t, "{"+strings.Join(members, ",")+"}"), use, func(_ logs.Level, message string) {
+	source, err := Load(writeConfig(t, "{"+strings.Join(members, ",")+"}"), use, logs.To(func(_ slog.Level, message string) {
 		logged.WriteString(message + "\n")
-	})
+	}))
 	return source, logged.String(), err
 }
 
@@ -116,7 +117,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 }
 
 func TestFileAsWindowsSavesIt(t *testing.T) {
-	source, err := Load(writeConfig(t, "\ufeff{\r\n"+login+"\r\n}\r\n"), ForAirbyte, nil)
+	source, err := Load(writeConfig(t, "\ufeff{\r\n"+login+"\r\n}\r\n"), ForAirbyte, logs.Logger{})
 	require.NoError(t, err)
 	assert.Equal(t, "hidden-token", source.Credentials.RefreshToken)
 }
@@ -167,11 +168,11 @@ func TestAllProblemsAtOnce(t *testing.T) {
 
 func TestFilesThatAreNoConfig(t *testing.T) {
 	for text, want := range map[string]string{"": "is empty", "[]": "not a JSON object", "null": "not a JSON object", `{"a":1,}`: "line 1", "{} {}": "more than one JSON value"} {
-		_, err := Load(writeConfig(t, text), ForLocal, nil)
+		_, err := Load(writeConfig(t, text), ForLocal, logs.Logger{})
 		require.ErrorContains(t, err, want)
 		assert.Equal(t, fault.Config, fault.KindOf(err))
 	}
-	_, err := Load(filepath.Join(t.TempDir(), "new.json"), ForLogin, nil)
+	_, err := Load(filepath.Join(t.TempDir(), "new.json"), ForLogin, logs.Logger{})
 	assert.ErrorContains(t, err, `new.json does not exist. Create it`)
 }
 
@@ -188,7 +189,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add("{" + login + "," + everySetting + "}")
 	f.Add(`{"sfdx_auth_url":"force://a::b@c.d","objects":{"A":{"where":"'"}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		source, err := Load(writeConfig(t, text), ForAirbyte, nil)
+		source, err := Load(writeConfig(t, text), ForAirbyte, logs.Logger{})
 		if err != nil {
 			assert.Equal(t, fault.Config, fault.KindOf(err))
 			return

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"source-salesforce/internal/logs"
 )
 
 func TestSaveChangesOnlyTheToken(t *testing.T) {
@@ -15,7 +17,7 @@ func TestSaveChangesOnlyTheToken(t *testing.T) {
 		require.NoError(t, os.Chmod(path, before))
 		link := filepath.Join(t.TempDir(), "link.json")
 		require.NoError(t, os.Symlink(path, link))
-		source, err := Load(link, ForLocal, nil)
+		source, err := Load(link, ForLocal, logs.Logger{})
 		require.NoError(t, err)
 
 		source.Credentials.RefreshToken = "new"

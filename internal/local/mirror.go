@@ -28,8 +28,8 @@ type Mirror struct {
 	org *engine.Engine
 	// foreign is set when the file was filled from another org, and so must be left as it is.
 	foreign bool
-	// said holds what has been logged about the choice of objects, which a follower would repeat.
-	said map[string]bool
+	// once logs what a follower would repeat at every poll.
+	once logs.Logger
 }
 
 // Access is how a Mirror holds its file.
@@ -47,7 +47,7 @@ const (
 // Open takes hold of the file, if it exists, before any API call is spent.
 func Open(ctx context.Context, cfg *config.Source, path string, access Access, log logs.Logger) (*Mirror, error) {
 	m := &Mirror{
-		Config: cfg, Sessions: auth.ForLocal(cfg, log), path: path, log: log, said: map[string]bool{},
+		Config: cfg, Sessions: auth.ForLocal(cfg, log), path: path, log: log, once: log.Once(),
 		options: store.Options{HardDelete: cfg.HardDelete, Share: access == Shared, ReadOnly: access == ReadOnly, Log: log},
 	}
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
@@ -114,14 +114,4 @@ func (m *Mirror) finishing(ctx context.Context, write func(context.Context) erro
 		return write(ctx)
 	}
 	return write(context.WithoutCancel(ctx))
-}
-
-// once is a logger that says each thing only the first time.
-func (m *Mirror) once() logs.Logger {
-	return func(level logs.Level, message string) {
-		if m.log != nil && !m.said[message] {
-			m.said[message] = true
-			m.log(level, message)
-		}
-	}
 }

@@ -29,7 +29,7 @@ func (m *Mirror) pick(ctx context.Context, patterns []string, heldOnly bool) (*c
 	if err != nil {
 		return nil, nil, err
 	}
-	chosen, err := (&chooser{config: m.Config, held: held, patterns: patterns, heldOnly: heldOnly, log: m.once()}).choose(objects)
+	chosen, err := (&chooser{config: m.Config, held: held, patterns: patterns, heldOnly: heldOnly, log: m.once}).choose(objects)
 	return chosen, held, err
 }
 
@@ -48,7 +48,7 @@ func (m *Mirror) describe(ctx context.Context, chosen *choice, held *holdings) [
 			naming.Table = object.table
 		}
 		if naming.Style = cmp.Or(naming.Style, m.Config.FieldNames); naming.Style != m.Config.FieldNames {
-			m.once().Warnf("Tables that were made with field_names: %s keep their names; sync into a new file to rename them", naming.Style)
+			m.once.Warnf("Tables that were made with field_names: %s keep their names; sync into a new file to rename them", naming.Style)
 		}
 		stream.Shape = func(object *schema.Object) rows.Table { return nameTable(object, name, naming, tables) }
 		if slices.Contains(chosen.vanished, name) {

@@ -1,29 +1,73 @@
 // Package logs is how the inner packages talk to the user without knowing
 // whether that is a terminal or the Airbyte platform.
+//
+// Every message is a log/slog record whose text is a whole sentence. The
+// command chooses the slog.Handler that prints it. Errors are returned to the
+// command, not logged.
 package logs
 
-import "fmt"
-
-// Level is a message's weight. The values are Airbyte's log levels.
-type Level string
-
-// The levels in use. Errors are returned, not logged.
-const (
-	Info Level = "INFO"
-	Warn Level = "WARN"
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
 )
 
-// Logger takes one message. It must be safe for concurrent use; nil discards.
-type Logger func(level Level, message string)
+// Logger formats messages for a slog.Handler. It is safe for concurrent use,
+// and its zero value discards them.
+type Logger struct{ handler slog.Handler }
+
+// New returns a Logger that sends its messages to handler.
+func New(handler slog.Handler) Logger { return Logger{handler} }
+
+// To returns a Logger that calls printLine for each message. printLine must be
+// safe for concurrent use.
+func To(printLine func(level slog.Level, message string)) Logger {
+	return New(lineHandler{printLine: printLine})
+}
 
 // Infof logs a step of the work.
-func (l Logger) Infof(format string, args ...any) { l.logf(Info, format, args) }
+func (l Logger) Infof(format string, args ...any) {
+	l.log(slog.LevelInfo, fmt.Sprintf(format, args...))
+}
 
 // Warnf logs something that the user should look at.
-func (l Logger) Warnf(format string, args ...any) { l.logf(Warn, format, args) }
+func (l Logger) Warnf(format string, args ...any) {
+	l.log(slog.LevelWarn, fmt.Sprintf(format, args...))
+}
 
-func (l Logger) logf(level Level, format string, args []any) {
-	if l != nil {
-		l(level, fmt.Sprintf(format, args...))
+// Once returns a Logger that passes on each distinct message only the first
+// time, for things that every poll of a follower would otherwise repeat.
+func (l Logger) Once() Logger {
+	var seen sync.Map
+	return To(func(level slog.Level, message string) {
+		if _, repeated := seen.LoadOrStore(message, true); !repeated {
+			l.log(level, message)
+		}
+	})
+}
+
+func (l Logger) log(level slog.Level, message string) {
+	if l.handler != nil {
+		slog.New(l.handler).Log(context.Background(), level, message)
 	}
 }
+
+// lineHandler is a slog.Handler for outputs that take plain sentences. Our
+// messages carry their details in the text, so it has no use for attributes.
+type lineHandler struct {
+	printLine func(level slog.Level, message string)
+}
+
+func (h lineHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= slog.LevelInfo
+}
+
+func (h lineHandler) Handle(_ context.Context, record slog.Record) error {
+	h.printLine(record.Level, record.Message)
+	return nil
+}
+
+func (h lineHandler) WithAttrs([]slog.Attr) slog.Handler { return h }
+
+func (h lineHandler) WithGroup(string) slog.Handler { return h }

@@ -18,6 +18,7 @@ import (
 	"source-salesforce/internal/auth"
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/logs"
 	"source-salesforce/internal/rows"
 	"source-salesforce/internal/shareddata"
 )
@@ -57,7 +58,7 @@ func answering(t *testing.T, status int, bodies ...[]byte) *Client {
 	}))
 	t.Cleanup(server.Close)
 	cfg := &config.Source{APIVersion: "66.0", StallTimeout: time.Minute, RetryDelay: time.Millisecond, MaxAPIUsagePercent: 70}
-	client := New(cfg, &fixedSessions{url: server.URL}, nil)
+	client := New(cfg, &fixedSessions{url: server.URL}, logs.Logger{})
 	t.Cleanup(client.Close)
 	return client
 }

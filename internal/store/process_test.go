@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -111,12 +112,12 @@ func TestSharedFileWaitsForReadersAndExcludesWriters(t *testing.T) {
 	path := tempPath(t)
 	var waits atomic.Int32
 	waiting := make(chan struct{}, 9)
-	db := open(t, path, Options{Share: true, LockWait: time.Millisecond, Log: func(_ logs.Level, message string) {
+	db := open(t, path, Options{Share: true, LockWait: time.Millisecond, Log: logs.To(func(_ slog.Level, message string) {
 		if strings.HasSuffix(message, "waiting") {
 			waits.Add(1)
 			waiting <- struct{}{}
 		}
-	}})
+	})})
 	_, _, kill := other(t, "reader", path)
 	_, err := Open(t.Context(), path, Options{LockWait: time.Millisecond})
 	assert.ErrorContains(t, err, fmt.Sprintf("locked by another writer: store.test (PID %d)", os.Getpid()))

@@ -3,6 +3,7 @@ package pubsub
 import (
 	"context"
 	"io"
+	"log/slog"
 	"testing"
 	"time"
 
@@ -131,10 +132,10 @@ func TestTLSIsTheDefault(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	var logged string
-	client, err := Dial(&config.Source{PubSubEndpoint: w.bus.Addr()}, w.sessions, func(_ logs.Level, line string) {
+	client, err := Dial(&config.Source{PubSubEndpoint: w.bus.Addr()}, w.sessions, logs.To(func(_ slog.Level, line string) {
 		logged = line
 		cancel()
-	})
+	}))
 	require.NoError(t, err)
 	require.ErrorIs(t, client.Subscribe(ctx, "Account", nil, func(Notice) error { return nil }), context.Canceled)
 	require.NoError(t, client.Close())

@@ -2,6 +2,7 @@ package pubsub
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -90,11 +91,11 @@ func newWorld(t *testing.T) *world {
 	session := auth.Session{AccessToken: w.org.NewAccessToken(), InstanceURL: w.org.URL(), OrgID: w.org.ID()[:15]}
 	w.sessions = &fakeSessions{org: w.org, current: session}
 	cfg := &config.Source{PubSubEndpoint: w.bus.Addr(), PubSubPlaintext: true, RetryDelay: time.Millisecond}
-	w.client, err = Dial(cfg, w.sessions, func(_ logs.Level, line string) {
+	w.client, err = Dial(cfg, w.sessions, logs.To(func(_ slog.Level, line string) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.lines = append(w.lines, line)
-	})
+	}))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = w.client.Close() })
 	// A stream is established by its first response, unless a test says otherwise.
