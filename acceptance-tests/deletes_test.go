@@ -19,7 +19,7 @@ func (w *world) deletedBy(table, id string) string {
 	return w.value(`SELECT _deleted_by FROM %s WHERE id = '%s' AND isdeleted AND _deleted_at IS NOT NULL AND name IS NOT NULL`, table, id)
 }
 
-func TestC1EveryKindOfDeleteIsFoundAndKeepsItsValues(t *testing.T) {
+func TestEveryKindOfDeleteIsFoundAndKeepsItsValues(t *testing.T) {
 	w := newWorld(t)
 	ids := w.fill("CampaignMember", 10)
 	w.fill("Account", 1)
@@ -37,7 +37,7 @@ func TestC1EveryKindOfDeleteIsFoundAndKeepsItsValues(t *testing.T) {
 	w.requireMirrored("CampaignMember")
 }
 
-func TestC2ARestoredRowIsLiveAgain(t *testing.T) {
+func TestARestoredRowIsLiveAgain(t *testing.T) {
 	w := newWorld(t)
 	ids := w.fill("Account", 3)
 	w.sync()
@@ -135,7 +135,7 @@ func TestASweepFetchesRowsThatBecameVisible(t *testing.T) {
 	w.requireMirrored("Account")
 }
 
-func TestC6AMassDeleteNeedsItsFlag(t *testing.T) {
+func TestAMassDeleteNeedsItsFlag(t *testing.T) {
 	w := newWorld(t)
 	ids := w.fill("Account", 20)
 	w.sync()
@@ -148,7 +148,7 @@ func TestC6AMassDeleteNeedsItsFlag(t *testing.T) {
 	w.requireMirrored("Account")
 }
 
-func TestC7ExpiredHistoryIsKept(t *testing.T) {
+func TestExpiredHistoryIsKept(t *testing.T) {
 	w := newWorld(t)
 	w.Define(simorg.HistoryObject("Account"))
 	old := w.InsertMany("AccountHistory", 10, nil)

@@ -49,7 +49,7 @@ func TestDestinationCheck(t *testing.T) {
 	require.NoFileExists(t, w.db)
 }
 
-func TestD1StatesAreEchoedWholeAndRecordsSurvive(t *testing.T) {
+func TestStatesAreEchoedWholeAndRecordsSurvive(t *testing.T) {
 	w := newWorld(t)
 	w.foreign(`"text":{"type":"string"},"day":{"type":"string","format":"date"},"at":{"type":"string","format":"date-time"},
 		"wall":{"type":"string","format":"date-time","airbyte_type":"timestamp_without_timezone"},
@@ -74,7 +74,7 @@ func TestD1StatesAreEchoedWholeAndRecordsSurvive(t *testing.T) {
 		w.value(`SELECT DISTINCT concat_ws('|', text, day, epoch("at")::BIGINT, wall, clock, whole, bag, either, _airbyte_extra) FROM things`))
 }
 
-func TestD2KeysThatDifferByCaseBothLoad(t *testing.T) {
+func TestKeysThatDifferByCaseBothLoad(t *testing.T) {
 	w := newWorld(t)
 	w.foreign(`"Name":{"type":"string"},"name":{"type":"string"},"MixedCase":{"type":"integer"}`, `"name":"Things";"destination_sync_mode":"append"`)
 	w.feed(0, recordLine("Things", 1, `{"Name":"upper","name":"lower","mixedCASE":3}`)).says("name_2")

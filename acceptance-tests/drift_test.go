@@ -12,7 +12,7 @@ import (
 
 var score = simorg.Field{Name: "Score__c", Type: simorg.Double, Formula: "TODAY() - 1"}
 
-func TestC3DerivedFieldsAreRefreshedByThemselves(t *testing.T) {
+func TestDerivedFieldsAreRefreshedByThemselves(t *testing.T) {
 	w := newWorld(t)
 	ids := w.fill("Contract", 5, score, simorg.Field{Name: "Status"}, simorg.Field{Name: "Total__c", Type: simorg.Currency, RollUp: true})
 	w.sync()
@@ -54,7 +54,7 @@ func TestANewFormulaIsReadAtOnce(t *testing.T) {
 	w.requireRead(w.read(first.states(), 0), "Account")
 }
 
-func TestC4ANewFieldIsFilledForOldRowsResumably(t *testing.T) {
+func TestANewFieldIsFilledForOldRowsResumably(t *testing.T) {
 	w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{5} })
 	ids := w.fill("Account", 20, simorg.Field{Name: "Shy__c", Hidden: true})
 	w.sync()
@@ -73,7 +73,7 @@ func TestC4ANewFieldIsFilledForOldRowsResumably(t *testing.T) {
 	require.Contains(t, strings.Join(w.Queries("Account"), "\n"), "SELECT Id,New__c,Shy__c FROM")
 }
 
-func TestC5AFieldRemovedDuringARunKeepsItsData(t *testing.T) {
+func TestAFieldRemovedDuringARunKeepsItsData(t *testing.T) {
 	eachAPI(t, func(t *testing.T, api string) {
 		w := newWorld(t)
 		w.set(settings{"api": api})

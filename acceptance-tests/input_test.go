@@ -64,7 +64,7 @@ func TestAFileAsWindowsSavesItReadsTheSame(t *testing.T) {
 	w.requireRead(w.read(nil, 0), "Account")
 }
 
-func TestD5AHeldFileIsReportedBeforeAnyCall(t *testing.T) {
+func TestAHeldFileIsReportedBeforeAnyCall(t *testing.T) {
 	w := newWorld(t)
 	w.fill("Account", 1)
 	w.sync()

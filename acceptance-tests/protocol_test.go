@@ -234,7 +234,7 @@ func TestAUserOfAirbytesOwnConnectorCarriesOnWithNoReload(t *testing.T) {
 	}
 }
 
-func TestD6AFailedOverwriteLeavesTheOldTable(t *testing.T) {
+func TestAFailedOverwriteLeavesTheOldTable(t *testing.T) {
 	w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{4} })
 	w.fill("Account", 10)
 	w.configure(airbyte.FullRefresh)

@@ -15,7 +15,7 @@ import (
 	"source-salesforce/internal/simorg"
 )
 
-func TestR1ALateCommitArrivesWithTheNextRun(t *testing.T) {
+func TestALateCommitArrivesWithTheNextRun(t *testing.T) {
 	w := newWorld(t)
 	w.fill("Account", 1)
 	late, commit := w.InsertLate("Account", simorg.Values{"Name": "late"})
@@ -27,21 +27,21 @@ func TestR1ALateCommitArrivesWithTheNextRun(t *testing.T) {
 	require.Contains(t, w.read(first.states(), 0).ids("Account"), late)
 }
 
-func TestR2OnlyDoneEndsAQuery(t *testing.T) {
+func TestOnlyDoneEndsAQuery(t *testing.T) {
 	w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{3, 1, 2} })
 	w.fill("Account", 6)
 	w.requireRead(w.readAll(), "Account")
 	require.Equal(t, 2, w.Count(simorg.KindQueryMore))
 }
 
-func TestR3NoStartDateMeansEverything(t *testing.T) {
+func TestNoStartDateMeansEverything(t *testing.T) {
 	w := newWorld(t)
 	w.fill("Account", 1)
 	w.Advance(5 * 366 * 24 * time.Hour)
 	w.requireRead(w.readAll(), "Account")
 }
 
-func TestR4ATimeoutSplitsTheRange(t *testing.T) {
+func TestATimeoutSplitsTheRange(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		limit func(*simorg.Settings)
@@ -88,7 +88,7 @@ func TestAQueryThatAlwaysTimesOutFails(t *testing.T) {
 	w.read(nil, exitTransient).says("QUERY_TIMEOUT")
 }
 
-func TestR5AFutureEndDateSkipsNothing(t *testing.T) {
+func TestAFutureEndDateSkipsNothing(t *testing.T) {
 	w := newWorld(t)
 	w.fill("Account", 1)
 	w.set(settings{"end_date": w.Now().Add(48 * time.Hour).Format(time.DateOnly)})
@@ -99,7 +99,7 @@ func TestR5AFutureEndDateSkipsNothing(t *testing.T) {
 	require.Equal(t, added, w.read(first.states(), 0).ids("Account"))
 }
 
-func TestR6AnUnfilterableStampIsNoCursor(t *testing.T) {
+func TestAnUnfilterableStampIsNoCursor(t *testing.T) {
 	w := newWorld(t)
 	w.fill("Account", 2, simorg.Field{Name: "SystemModstamp", Type: simorg.DateTime, NotFilterable: true})
 	require.Equal(t, []string{"lastmodifieddate"}, w.discover()[0].DefaultCursorField)
@@ -108,7 +108,7 @@ func TestR6AnUnfilterableStampIsNoCursor(t *testing.T) {
 	require.Equal(t, added, w.read(first.states(), 0).ids("Account"))
 }
 
-func TestR7RowsOfOneTimestampComeOnce(t *testing.T) {
+func TestRowsOfOneTimestampComeOnce(t *testing.T) {
 	eachAPI(t, func(t *testing.T, api string) {
 		w := newWorld(t, func(s *simorg.Settings) { s.PageSizes, s.BulkPageRows = []int{7}, 7 })
 		w.set(settings{"api": api})
@@ -118,7 +118,7 @@ func TestR7RowsOfOneTimestampComeOnce(t *testing.T) {
 	})
 }
 
-func TestR9ABrokenPageIsFetchedAgain(t *testing.T) {
+func TestABrokenPageIsFetchedAgain(t *testing.T) {
 	t.Parallel()
 	breaks := map[string]simorg.Break{"cut": simorg.Cut, "short": simorg.Short, "stalled": simorg.Stall, "hung": simorg.Hang}
 	for name, broken := range breaks {
@@ -142,7 +142,7 @@ func TestR9ABrokenPageIsFetchedAgain(t *testing.T) {
 	}
 }
 
-func TestR10AnExpiredTokenIsRenewedOnce(t *testing.T) {
+func TestAnExpiredTokenIsRenewedOnce(t *testing.T) {
 	eachAPI(t, func(t *testing.T, api string) {
 		w := newWorld(t, func(s *simorg.Settings) { s.PageSizes, s.BulkPageRows = []int{4}, 4 })
 		w.set(settings{"api": api})
@@ -158,7 +158,7 @@ func TestR10AnExpiredTokenIsRenewedOnce(t *testing.T) {
 	})
 }
 
-func TestR11ARevokedGrantIsTriedOnce(t *testing.T) {
+func TestARevokedGrantIsTriedOnce(t *testing.T) {
 	w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{50} })
 	for i := range 8 {
 		w.fill(fmt.Sprintf("Thing%d__c", i), 400)
@@ -173,7 +173,7 @@ func TestR11ARevokedGrantIsTriedOnce(t *testing.T) {
 	require.Contains(t, failures[0].Message, "login")
 }
 
-func TestR12BulkFallsBackToREST(t *testing.T) {
+func TestBulkFallsBackToREST(t *testing.T) {
 	t.Parallel()
 	for name, refuse := range map[string]func(*world){
 		"object":                func(w *world) { w.ChangeObject("Account", func(o *simorg.Object) { o.NoBulk = true }) },
@@ -198,7 +198,7 @@ func TestR12BulkFallsBackToREST(t *testing.T) {
 	}
 }
 
-func TestR13OnlySelectedObjectsAndFieldsAreAskedFor(t *testing.T) {
+func TestOnlySelectedObjectsAndFieldsAreAskedFor(t *testing.T) {
 	w := newWorld(t)
 	for i := range 300 {
 		w.fill(fmt.Sprintf("Thing%d__c", i), 1, simorg.Field{Name: "Secret__c"})
@@ -212,7 +212,7 @@ func TestR13OnlySelectedObjectsAndFieldsAreAskedFor(t *testing.T) {
 	require.NotContains(t, strings.Join(w.Queries(""), " "), "Secret__c")
 }
 
-func TestR14SingleUseTokensSurviveEachCommand(t *testing.T) {
+func TestSingleUseTokensSurviveEachCommand(t *testing.T) {
 	w := newWorld(t, func(s *simorg.Settings) { s.RotateRefreshTokens = true })
 	w.fill("Account", 2)
 	check := w.run("check", "--config", w.config).transcribe(0)

@@ -62,7 +62,7 @@ func (w *world) fillValues() (ids []string) {
 	})
 }
 
-func TestV1ToV6ValuesSurviveBothAPIsAndBothOutputs(t *testing.T) {
+func TestValuesSurviveBothAPIsAndBothOutputs(t *testing.T) {
 	eachAPI(t, func(t *testing.T, api string) {
 		w := newWorld(t, func(s *simorg.Settings) { s.NoGzip, s.BulkOffsetZone = true, true })
 		w.set(settings{"api": api})

@@ -29,7 +29,7 @@ func (w *world) fillWide(fieldCount, rows, padding int) (ids []string, version f
 	return w.InsertMany("Wide__c", rows, func(i int) simorg.Values { return version(i, 0) }), version
 }
 
-func TestR8WideObjectsComeWholeByEitherAPI(t *testing.T) {
+func TestWideObjectsComeWholeByEitherAPI(t *testing.T) {
 	eachAPI(t, func(t *testing.T, api string) {
 		w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{4} })
 		w.set(settings{"api": api})

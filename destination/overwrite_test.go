@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// D6
 func TestOverwriteSwapsOnTheStrongestSignal(t *testing.T) {
 	stream := configured("t", "overwrite", people, "")
 	row, plain := record("t", `{"name":"new"}`), state("t", `{}`)

@@ -117,7 +117,6 @@ func TestDeletesFromAnySource(t *testing.T) {
 	assert.Equal(t, []string{"3", "4"}, hard.ask("SELECT id FROM people ORDER BY id"))
 }
 
-// D2
 func TestKeysInAnyLetterCase(t *testing.T) {
 	s := newSite(t)
 	s.write(configured("t", "append", `"Name":{"type":"string"},"city":{"type":"string"}`, ""), record("t", `{"NAME":"upper","City":"mixed"}`))
@@ -146,7 +145,6 @@ func TestAwkwardNamesStayNames(t *testing.T) {
 	assert.Equal(t, strings.Fields(strings.Repeat("1|2|3|4|5|6 ", len(queries))), s.ask(strings.Join(queries, " UNION ALL ")))
 }
 
-// D1
 func TestStateIsEchoedWholeOnceItsRowsAreCommitted(t *testing.T) {
 	s := newSite(t)
 	in, feed := io.Pipe()

@@ -116,7 +116,7 @@ func TestQueryGivesExactValues(t *testing.T) {
 	assert.Equal(t, fault.Config, fault.KindOf(err))
 }
 
-// D3. BenchmarkChurn goes on for longer.
+// BenchmarkChurn goes on for longer.
 func TestFileSizeLevelsOffUnderChurn(t *testing.T) {
 	early, late := churn(t, 40)
 	assert.LessOrEqual(t, late, early+early/4)

@@ -82,7 +82,6 @@ func other(t *testing.T, role, path string) (report string, pid int, kill func()
 	return report, command.Process.Pid, kill
 }
 
-// D4
 func TestKilledAfterAColumnChangedType(t *testing.T) {
 	path := tempPath(t)
 	_, _, kill := other(t, "widener", path)
@@ -97,7 +96,6 @@ func TestKilledAfterAColumnChangedType(t *testing.T) {
 	assert.Equal(t, []string{day1 + "|both", "never|both"}, ask(t, db, "SELECT v, state FROM live.t, _sync.state ORDER BY id"))
 }
 
-// D5
 func TestHolderOfTheFileIsNamed(t *testing.T) {
 	path := tempPath(t)
 	require.NoError(t, open(t, path, Options{}).Close())
