@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sosodev/duration"
 	"github.com/spf13/cobra"
 
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/local"
 	"source-salesforce/internal/store"
+	"source-salesforce/internal/timetext"
 )
 
 var errTooOld = errors.New("the file is older than --max-age")
@@ -33,16 +33,15 @@ func (a *age) String() string {
 	return a.Duration.String()
 }
 
-func (a *age) Set(text string) (err error) {
-	a.given = true
-	if iso, isoErr := duration.Parse(strings.ToUpper(text)); isoErr == nil && text != "" {
-		a.Duration = iso.ToTimeDuration()
-	} else if a.Duration, err = time.ParseDuration(strings.ToLower(text)); err != nil {
+func (a *age) Set(text string) error {
+	length, err := timetext.ParseDuration(strings.ToLower(text))
+	if err != nil {
 		return errors.New("write it like 15m, 24h or P2D")
 	}
-	if a.Duration < 0 {
+	if length < 0 {
 		return errors.New("it is negative")
 	}
+	*a = age{Duration: length, given: true}
 	return nil
 }
 

@@ -1,15 +1,15 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/sosodev/duration"
-
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/timetext"
 )
 
 // parser is a setting that is written as a string and means something else.
@@ -78,17 +78,10 @@ type span time.Duration
 const longestSpan = 100 * 366 * 24 * time.Hour
 
 func (s *span) parse(text string) *fault.Error {
-	length, err := time.ParseDuration(text)
-	if err != nil {
-		iso, err := duration.Parse(strings.ToUpper(text))
-		if err != nil || !strings.ContainsAny(text, "0123456789") {
-			return wrong(text).Fix("Give an ISO 8601 duration, such as PT30S, PT10M, PT2H or P7D.")
-		}
-		length = iso.ToTimeDuration()
-		// The conversion overflows in silence.
-		if days := iso.Years*365 + iso.Months*30 + iso.Weeks*7 + iso.Days + (iso.Hours+iso.Minutes/60+iso.Seconds/3600)/24; days > longestSpan.Hours()/24 {
-			length = Never
-		}
+	length, err := timetext.ParseDuration(text)
+	// A bare P or PT parses as zero, but in a setting it is a slip.
+	if err != nil || !strings.ContainsAny(text, "0123456789") {
+		return wrong(text).Fix("Give an ISO 8601 duration, such as PT30S, PT10M, PT2H or P7D.")
 	}
 	if length < 0 || length > longestSpan {
 		return wrong(text).Fix("Give a duration from PT0S to P100Y.")
@@ -115,35 +108,13 @@ func (i *interval) parse(text string) *fault.Error {
 // date is a whole second in UTC.
 type date time.Time
 
-var (
-	// Both orders of day and month are tried, so that a text with two readings is refused.
-	dayLayouts = []string{
-		"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2.1.2006", "1/2/2006", "2/1/2006", "1-2-2006", "2-1-2006",
-		"2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "January 2 2006",
-	}
-	clockLayouts = []string{"", "T15:04:05", " 15:04:05", "T15:04", " 15:04", "T150405", " 3:04 PM", " 3:04:05 PM"}
-	zoneLayouts  = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT"}
-)
-
 func (d *date) parse(text string) *fault.Error {
 	const remedy = "Write it like 2024-05-01 or 2024-05-01T12:00:00Z."
-	var found time.Time
-	spelled := strings.ToUpper(fmt.Sprintf("%.80s", text))
-	for _, day := range dayLayouts {
-		for _, clock := range clockLayouts {
-			for _, zone := range zoneLayouts {
-				moment, err := time.Parse(day+clock+zone, spelled)
-				if err != nil {
-					continue
-				}
-				if !found.IsZero() && !found.Equal(moment) {
-					return fault.Configf("is %q, where either number could be the month", text).Fix(remedy)
-				}
-				found = moment.UTC()
-			}
-		}
+	found, err := timetext.Parse(text)
+	if errors.Is(err, timetext.ErrAmbiguous) {
+		return fault.Configf("is %q, where either number could be the month", text).Fix(remedy)
 	}
-	if found.IsZero() {
+	if err != nil {
 		return wrong(text).Fix(remedy)
 	}
 	if found.Year() < 1700 || found.Year() > 4000 {

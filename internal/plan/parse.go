@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"source-salesforce/internal/timetext"
 )
 
 // Parse reads a stream's state: ours, or one that Airbyte's own connector or
@@ -110,13 +112,12 @@ type foreignTime struct{ time.Time }
 
 func (t *foreignTime) UnmarshalJSON(quoted []byte) error {
 	text := strings.Trim(string(quoted), `"`)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", time.DateOnly} {
-		if parsed, err := time.Parse(layout, strings.Replace(strings.TrimSpace(text), " ", "T", 1)); err == nil {
-			t.Time = parsed.UTC()
-			return nil
-		}
+	parsed, err := timetext.ParseISO(text)
+	if err != nil {
+		return fmt.Errorf("%q is not a time such as 2024-05-01T12:00:00Z", text)
 	}
-	return fmt.Errorf("%q is not a time such as 2024-05-01T12:00:00Z", text)
+	t.Time = parsed
+	return nil
 }
 
 // Stored stamps have whole seconds, and so do the bounds that are sent.
