@@ -50,7 +50,7 @@ func TestOwnStreamGivesTheTableThatSyncWould(t *testing.T) {
 	synced, written := newSite(t), newSite(t)
 	db, err := store.Open(t.Context(), synced.path, store.Options{})
 	require.NoError(t, err)
-	w, err := db.Open(t.Context(), table)
+	w, err := db.OpenCopy(t.Context(), table)
 	require.NoError(t, err)
 	feed(w)
 	require.NoError(t, db.Close())

@@ -156,6 +156,9 @@ func (e *Emitter) Complete(_ context.Context, state json.RawMessage) error {
 	return e.state(state, true)
 }
 
+// Wait returns the output's failure, if it has one. A printed message is out of the source's hands.
+func (e *Emitter) Wait(context.Context) error { return e.out.Err() }
+
 // state prints a state, which is a compact JSON object, with its Completion.
 func (e *Emitter) state(state json.RawMessage, complete bool) error {
 	marked, err := json.Marshal(Completion{Complete: &complete})

@@ -79,9 +79,13 @@ func (r *replication) confirm(ctx context.Context, ids []string, noticed rows.De
 	if len(ids) == 0 {
 		return nil
 	}
-	live, err := r.copy.Live(ctx, ids)
+	stored, err := r.copy.Live(ctx, ids, "")
 	if err != nil {
 		return err
+	}
+	var live []string
+	for _, row := range stored {
+		live = append(live, row.ID)
 	}
 	fates, err := r.fates(ctx, live)
 	if err != nil {

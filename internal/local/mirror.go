@@ -12,6 +12,7 @@ import (
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/engine"
 	"source-salesforce/internal/logs"
+	"source-salesforce/internal/rows"
 	"source-salesforce/internal/store"
 )
 
@@ -104,7 +105,7 @@ func (m *Mirror) bind(ctx context.Context) error {
 
 func (m *Mirror) target(options *Options) *engine.Target {
 	flush := func(ctx context.Context) error { return m.finishing(ctx, m.db.Flush) }
-	return &engine.Target{Sink: m.db, Mirror: true, AllowMassDelete: options.AllowMassDelete, Flush: flush, Watch: options.Watch}
+	return &engine.Target{Sink: copySink{m.db}, Mirror: true, AllowMassDelete: options.AllowMassDelete, Flush: flush, Watch: options.Watch}
 }
 
 // finishing runs a write that an interrupt must not stop. A reader may hold a
@@ -114,4 +115,11 @@ func (m *Mirror) finishing(ctx context.Context, write func(context.Context) erro
 		return write(ctx)
 	}
 	return write(context.WithoutCancel(ctx))
+}
+
+// copySink gives the engine the file's copies as its writers.
+type copySink struct{ mirror rows.Mirror }
+
+func (s copySink) Open(ctx context.Context, table rows.Table) (rows.Writer, error) {
+	return s.mirror.OpenCopy(ctx, table)
 }

@@ -24,6 +24,9 @@ const (
 	Timestamp
 	// JSON is one compact JSON value.
 	JSON
+	// LocalTimestamp is a date and time in no zone, which Salesforce does not have
+	// but other Airbyte sources do. Its cells are made canonical as a Timestamp.
+	LocalTimestamp
 )
 
 // KindOfSalesforce maps a describe type to a Kind. Unknown types are Text.

@@ -16,7 +16,7 @@ const joinedCells = 8 << 20
 // comparison spools the org's rows, and compares hashes of their values with
 // those of the stored ones, so that no join has to hold whole rows.
 type comparison struct {
-	w        *Writer
+	reader   *reader
 	layout   *layout
 	segments segments
 	seq      int64
@@ -24,13 +24,13 @@ type comparison struct {
 	result string
 }
 
-// Compare implements rows.Copy.
-func (w *Writer) Compare(_ context.Context, columns []string) (rows.Comparison, error) {
-	l, err := w.subset(columns, comparing)
+// Compare implements rows.Reader.
+func (r *reader) Compare(_ context.Context, columns []string) (rows.Comparison, error) {
+	l, err := r.subset(columns, comparing)
 	if err != nil {
 		return nil, err
 	}
-	return &comparison{w: w, layout: l}, nil
+	return &comparison{reader: r, layout: l}, nil
 }
 
 func (c *comparison) Add(_ context.Context, batch *rows.Batch) error {
@@ -43,9 +43,9 @@ func (c *comparison) Add(_ context.Context, batch *rows.Batch) error {
 	}
 	defer e.recycle()
 	if len(c.segments) == 0 || c.segments[len(c.segments)-1].bytes >= segmentBytes {
-		c.segments = append(c.segments, c.w.db.spool.newSegment(c.layout))
+		c.segments = append(c.segments, c.reader.db.spool.newSegment(c.layout))
 	}
-	return explain(c.w.db.file.path, c.segments[len(c.segments)-1].append(e))
+	return explain(c.reader.db.file.path, c.segments[len(c.segments)-1].append(e))
 }
 
 // sides is the two relations to compare. Each has the columns c0, c1 and so on
@@ -53,10 +53,12 @@ func (c *comparison) Add(_ context.Context, batch *rows.Batch) error {
 type sides struct{ org, copy string }
 
 func (c *comparison) sides(s *session) sides {
-	table, columns := s.table(c.w.place), c.layout.columns
+	columns := c.layout.columns
+	table := s.table(c.reader.place)
+	storedRows := c.reader.place.String()
 	if table == nil {
-		s.fail(fmt.Errorf("the file has no table %s", c.w.place.name))
-		return sides{}
+		table = newShape(c.reader.place)
+		storedRows = "(SELECT 0::BIGINT AS rowid, NULL::TIMESTAMPTZ AS _deleted_at LIMIT 0)"
 	}
 	needs := make([]need, len(columns))
 	if len(c.segments) > 0 {
@@ -74,7 +76,7 @@ func (c *comparison) sides(s *session) sides {
 		}
 		types[i] = widen(has, declaredType(column), needs[i], measure)
 		stored[i], read[i] = convert(value, has, types[i])+" AS "+cell(i), cell(i)
-		if c.w.layout.index(column.Name) == c.w.flag {
+		if c.reader.layout.index(column.Name) == c.reader.flag {
 			read[i] = fmt.Sprintf("coalesce(%s, 'false') AS %[1]s", cell(i))
 			deleted = fmt.Sprintf("%s::VARCHAR IS NOT DISTINCT FROM 'true'", cell(i))
 		}
@@ -85,15 +87,15 @@ func (c *comparison) sides(s *session) sides {
 	}
 	return sides{
 		org:  fmt.Sprintf("(SELECT seq, %s AS deleted, %s FROM %s)", deleted, strings.Join(read, ", "), source),
-		copy: fmt.Sprintf("(SELECT rowid AS row_id, _deleted_at IS NOT NULL AS deleted, %s FROM %s)", strings.Join(stored, ", "), table.place),
+		copy: fmt.Sprintf("(SELECT rowid AS row_id, _deleted_at IS NOT NULL AS deleted, %s FROM %s)", strings.Join(stored, ", "), storedRows),
 	}
 }
 
 func (c *comparison) Finish(ctx context.Context) (tally rows.Tally, err error) {
-	err = c.w.settled(ctx, func(s *session) {
+	err = c.reader.ask(ctx, func(s *session) {
 		both := c.sides(s)
-		s.one(fmt.Sprintf("SELECT count(*) FROM %s WHERE _deleted_at IS NULL", c.w.place), &tally.Live)
-		if len(c.w.key) == 0 {
+		tally.Live, _ = s.count(c.reader.place)
+		if len(c.reader.key) == 0 {
 			c.countRepeats(s, both, &tally)
 		} else {
 			c.listDifferences(s, both, &tally)
@@ -112,16 +114,16 @@ func (c *comparison) countRepeats(s *session, both sides, tally *rows.Tally) {
 	s.one(fmt.Sprintf(`SELECT coalesce(sum(greatest(surplus, 0)), 0)::BIGINT, coalesce(sum(greatest(-surplus, 0)), 0)::BIGINT FROM (
 			SELECT sum(side) AS surplus FROM (
 				SELECT %s AS digest, 1 AS side FROM %s WHERE NOT (deleted AND %t) UNION ALL SELECT %[1]s, -1 FROM %[4]s
-			) GROUP BY digest)`, c.rowHash(), both.org, c.w.db.options.HardDelete, both.copy), &tally.Missing, &tally.Leftover)
+			) GROUP BY digest)`, c.rowHash(), both.org, c.reader.db.options.HardDelete, both.copy), &tally.Missing, &tally.Leftover)
 }
 
 func (c *comparison) listDifferences(s *session, both sides, tally *rows.Tally) {
 	stamp := "NULL::TIMESTAMPTZ"
-	if i := c.layout.index(c.w.table.Cursor); i >= 0 && declaredType(c.layout.columns[i]).isMoment() {
+	if i := c.layout.index(c.reader.table.Cursor); i >= 0 && declaredType(c.layout.columns[i]).isMoment() {
 		stamp = fmt.Sprintf("TRY_CAST(%s AS TIMESTAMPTZ)", cell(i))
 	}
 	if c.result == "" {
-		c.result = fmt.Sprintf("_sync_comparison%d", c.w.db.spool.last.Add(1))
+		c.result = fmt.Sprintf("_sync_comparison%d", c.reader.db.spool.last.Add(1))
 	}
 	const summary = "SELECT c0::VARCHAR AS id, %s, deleted, %s AS stamp, %s AS digest FROM %s"
 	s.execf("CREATE OR REPLACE TEMP TABLE %s AS "+summary, stage, "seq", stamp, c.rowHash(), both.org)
@@ -162,7 +164,7 @@ func (c *comparison) Differences(ctx context.Context, kind rows.Mismatch, after 
 	if c.result == "" {
 		return nil, nil
 	}
-	err = c.w.db.file.use(ctx, func(s *session) error {
+	err = c.reader.db.file.use(ctx, func(s *session) error {
 		var id, differing string
 		var org, stored sql.NullTime
 		s.each(fmt.Sprintf("SELECT id, org_stamp, copy_stamp, differing FROM %s WHERE kind = ? AND id > ? ORDER BY id LIMIT %d", c.result, max(limit, 0)),
@@ -186,7 +188,7 @@ func (c *comparison) Close() error {
 		errs = append(errs, g.remove())
 	}
 	if c.result != "" {
-		errs = append(errs, c.w.db.file.dropScratch(c.result))
+		errs = append(errs, c.reader.db.file.dropScratch(c.result))
 	}
 	c.segments, c.result = nil, ""
 	return errors.Join(errs...)

@@ -36,10 +36,11 @@ type Options struct {
 	Log   logs.Logger
 }
 
-// DB is an open file, and a rows.Sink. It is safe for concurrent use.
+// DB is an open file, and a rows.Mirror. It is safe for concurrent use.
 //
 // Once a stream's rows could not be stored, every later write to that stream
-// and every Flush fails, so that no state can get ahead of its rows.
+// fails, so that no state can get ahead of its rows. For a stream of Load,
+// Flush, Await and Close fail as well.
 type DB struct {
 	options Options
 	file    *file
@@ -127,7 +128,8 @@ func (db *DB) Await(ctx context.Context, mark Mark) error {
 }
 
 // Close commits what has been written, other than unfinished replacements, and
-// removes the working files. It returns what Flush would.
+// removes the working files. It returns what Flush would, and the failure of
+// any stream that no call has returned yet.
 func (db *DB) Close() error {
 	db.closing.Do(func() {
 		db.queue.close()
@@ -135,7 +137,7 @@ func (db *DB) Close() error {
 		<-db.loaded
 		impatience.Stop()
 		db.stopWaiting()
-		db.closeErr = errors.Join(db.queue.failures(), db.release())
+		db.closeErr = errors.Join(db.queue.finalFailures(), db.release())
 	})
 	return db.closeErr
 }

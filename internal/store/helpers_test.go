@@ -44,7 +44,7 @@ func valueTable(kind rows.Kind, scale int) rows.Table {
 
 func writer(t testing.TB, db *DB, table rows.Table) *Writer {
 	t.Helper()
-	w, err := db.Open(t.Context(), table)
+	w, err := db.OpenCopy(t.Context(), table)
 	require.NoError(t, err)
 	return w.(*Writer)
 }
@@ -89,6 +89,6 @@ func ask(t testing.TB, db *DB, sql string) []string {
 		}))
 		return nil
 	}))
-	require.NoError(t, db.queue.failures())
+	require.NoError(t, db.queue.finalFailures())
 	return lines
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/duckdb/duckdb-go/v2"
 )
 
 const (
@@ -74,7 +72,7 @@ func rounds(taken []*work) (split [][]*work) {
 // loadRound commits the work together or, failing that, piece by piece, so
 // that one table's trouble stays its own.
 func (db *DB) loadRound(ctx context.Context, round []*work) {
-	round = slices.DeleteFunc(round, func(k *work) bool { return db.queue.failure(k.writer.stream) != nil })
+	round = slices.DeleteFunc(round, func(k *work) bool { return db.queue.hasFailed(k.writer.stream) })
 	if len(round) == 0 {
 		return
 	}
@@ -83,7 +81,10 @@ func (db *DB) loadRound(ctx context.Context, round []*work) {
 	err := db.file.use(ctx, func(s *session) error {
 		s.ctx = context.WithoutCancel(ctx)
 		s.withRoom(func() { loads = s.commit(round) })
-		divisible = s.err != nil && !isType(s.err, duckdb.ErrorTypeIO, duckdb.ErrorTypeFatal, duckdb.ErrorTypeTransaction)
+		divisible = s.err != nil && !failsWholeFile(s.err)
+		if divisible && len(round) == 1 {
+			s.err = s.explainTableFailure(round[0].writer, s.err)
+		}
 		if s.err == nil && s.debt >= minLoopDebt && s.indebted() {
 			s.checkpoint()
 		}
@@ -93,17 +94,14 @@ func (db *DB) loadRound(ctx context.Context, round []*work) {
 	case err == nil:
 		for _, l := range loads {
 			l.committed()
-			db.queue.record(l.stream, l.changes, nil)
+			db.queue.recordChanges(l.stream, l.changes)
 		}
 	case divisible && len(round) > 1:
 		db.loadRound(ctx, round[:len(round)/2])
 		db.loadRound(ctx, round[len(round)/2:])
 	default:
-		if divisible {
-			err = fmt.Errorf("store the rows of %s: %w", round[0].writer.table.Stream, err)
-		}
 		for _, k := range round {
-			db.queue.record(k.writer.stream, Changes{}, err)
+			db.queue.recordFailure(k.writer.stream, err, !divisible)
 		}
 	}
 }

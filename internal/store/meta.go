@@ -138,14 +138,3 @@ func (db *DB) Streams(ctx context.Context) (streams []Stream, err error) {
 	})
 	return streams, err
 }
-
-// Count returns the numbers of a table's rows. A table that is not there has none.
-func (db *DB) Count(ctx context.Context, table string) (live, deleted int64, err error) {
-	err = db.settled(ctx, func(s *session) error {
-		if p := (place{db.options.Schema, table}); s.has(p) {
-			s.one(fmt.Sprintf("SELECT count(*) - count(_deleted_at), count(_deleted_at) FROM %s", p), &live, &deleted)
-		}
-		return nil
-	})
-	return live, deleted, err
-}

@@ -41,15 +41,6 @@ type queue struct {
 	changed chan struct{}
 }
 
-// stream is what outlasts a stream's writers.
-type stream struct {
-	current *Writer
-	changes Changes
-	err     error
-	// historyCurrent is the loader's note that the history has caught up with the table.
-	historyCurrent bool
-}
-
 func newQueue() *queue { return &queue{streams: map[place]*stream{}, changed: make(chan struct{})} }
 
 func (q *queue) announce() {
@@ -74,17 +65,28 @@ func (q *queue) until(ctx context.Context, ready func() bool) error {
 	return nil
 }
 
-// open makes w the writer of its stream.
-func (q *queue) open(w *Writer) error {
+// open makes w the writer of its stream. A stream that has failed is refused
+// until its caller has been told so, and then starts afresh.
+func (q *queue) open(w *Writer, waitsItself bool) error {
 	q.mu.Lock()
-	key := place{fold(w.place.schema), w.table.Stream}
-	if q.streams[key] == nil {
+	defer q.mu.Unlock()
+	key := place{w.place.schema, w.table.Stream}.folded()
+	switch s := q.streams[key]; {
+	case q.closed:
+		return errClosed
+	case s == nil:
 		q.streams[key] = &stream{}
+	case s.failure != nil && s.failure.ended:
+		// The earlier writers keep the failed stream, so nothing more of theirs is stored.
+		q.streams[key] = &stream{changes: s.changes}
+	case s.failure != nil:
+		return s.end()
 	}
 	w.stream = q.streams[key]
 	w.stream.current = w
-	q.mu.Unlock()
-	return q.add(w, func(*work) error { return nil })
+	w.stream.waitsItself = waitsItself
+	q.extend(w)
+	return nil
 }
 
 // add lets change extend the writer's waiting work.
@@ -94,16 +96,23 @@ func (q *queue) add(w *Writer, change func(*work) error) error {
 	switch {
 	case q.closed:
 		return errClosed
-	case w.stream.err != nil:
-		return w.stream.err
+	case w.stream.failure != nil:
+		return w.stream.report()
 	case w.stream.current != w:
 		return errRetired
-	case w.waiting == nil || w.waiting.complete:
+	}
+	return change(q.extend(w))
+}
+
+// extend counts a call of the writer's, and returns the work that it adds to.
+func (q *queue) extend(w *Writer) *work {
+	if w.waiting == nil || w.waiting.complete {
 		w.waiting = &work{writer: w}
 		q.waiting = append(q.waiting, w.waiting)
 	}
 	q.asked++
-	return change(w.waiting)
+	w.stream.lastCall = q.asked
+	return w.waiting
 }
 
 // addRows appends encoded rows to the writer's last segment, or to a new one.
@@ -120,8 +129,8 @@ func (q *queue) addRows(ctx context.Context, w *Writer, l *layout, e *encoder) e
 			gs = append(gs, w.db.spool.newSegment(l))
 		}
 		if err := gs[len(gs)-1].append(e); err != nil {
-			w.stream.err = explain(w.db.file.path, err)
-			return w.stream.err
+			w.stream.fail(explain(w.db.file.path, err), true)
+			return w.stream.report()
 		}
 		k.segments = gs
 		weight := e.bytes + bulkySurcharge*e.bulkyBytes

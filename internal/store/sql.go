@@ -49,6 +49,9 @@ type place struct{ schema, name string }
 func (p place) String() string { return alias + "." + ident(p.schema) + "." + ident(p.name) }
 func (p place) folded() place  { return place{fold(p.schema), fold(p.name)} }
 
+// display is the name as messages give it.
+func (p place) display() string { return p.schema + "." + p.name }
+
 // beside is the place of the same name in the schema for live views or for history.
 func (p place) beside(purpose string) place {
 	if fold(p.schema) == "main" {

@@ -2,7 +2,10 @@ package store
 
 import "source-salesforce/internal/rows"
 
-const isTombstone = "(keep IS NOT DISTINCT FROM '" + tombstoneMask + "')"
+// removalMask is the tombstoneMask of a tombstone that removes its row.
+const removalMask = "r"
+
+const isTombstone = "(coalesce(keep, '') IN ('" + tombstoneMask + "', '" + removalMask + "'))"
 
 // bury marks the rows of tombstones, without reading their values. A purge is
 // final, so it applies whatever the stored cursor, which may lie in the future.
@@ -18,5 +21,7 @@ func (l *load) bury(tombstones string) {
 	l.addVersions(now)
 	if l.db.options.HardDelete {
 		l.replaced += s.execf("DELETE FROM %s WHERE _synced_at = %s", table, now)
+	} else {
+		l.replaced += s.execf("DELETE FROM %s o USING %s s WHERE o._synced_at = %s AND s.keep = '%s' AND %s", table, tombstones, now, removalMask, l.sameKey("o", "s"))
 	}
 }

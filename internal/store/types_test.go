@@ -79,6 +79,6 @@ func TestColumnsComeAndGo(t *testing.T) {
 		ask(t, db, "SELECT comment FROM duckdb_tables() WHERE comment IS NOT NULL UNION ALL SELECT comment FROM duckdb_columns() WHERE schema_name = 'main' AND comment IS NOT NULL"))
 
 	table.Columns[1].Name = "rowid"
-	_, err := db.Open(t.Context(), table)
+	_, err := db.OpenCopy(t.Context(), table)
 	require.ErrorContains(t, err, `cannot have a column "rowid"`)
 }

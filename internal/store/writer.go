@@ -44,21 +44,13 @@ type Load struct {
 
 // Writer takes the rows of one stream. It is a rows.Copy.
 type Writer struct {
-	db    *DB
-	table Load
-	place place
-	// layout is the declared columns, and then the flag if it is not among them.
-	layout *layout
-	// key, cursor and flag are positions in the layout. The last two may be -1.
-	key          []int
-	cursor, flag int
+	*reader
 	// datesDeletes says that the cursor moves when a row goes to the recycle bin.
 	datesDeletes bool
 	seq          int64
 	lastPatch    *layout
 
-	// The queue's mutex guards these two.
-	stream  *stream
+	// The queue's mutex guards waiting.
 	waiting *work
 	// The rest belongs to the loader. stateless is set when the table vanished
 	// under the writer, whose states would then claim rows that are gone.
@@ -67,41 +59,46 @@ type Writer struct {
 	stateless bool
 }
 
-// Open starts a stream: one with a key is merged, and one without is replaced.
-func (db *DB) Open(_ context.Context, table rows.Table) (rows.Writer, error) {
-	w, err := db.Load(Load{Table: table, Replace: len(table.Key) == 0})
+// OpenCopy implements rows.Mirror.
+func (db *DB) OpenCopy(_ context.Context, table rows.Table) (rows.Copy, error) {
+	w, err := db.newWriter(Load{Table: table, Replace: len(table.Key) == 0})
 	if err != nil {
+		return nil, err
+	}
+	if err := db.queue.open(w, true); err != nil {
 		return nil, err
 	}
 	return w, nil
 }
 
-// Load is Open with a choice of how the rows are stored.
+// Load starts a stream with a choice of how the rows are stored. Its failure is
+// also returned by Flush, Await and Close.
 func (db *DB) Load(table Load) (*Writer, error) {
-	w := &Writer{db: db, table: table, place: place{cmp.Or(table.Schema, db.options.Schema), table.Name}}
-	if err := cmp.Or(db.writable(), checkName(w.place.schema), checkName(table.Name), checkColumns(&table.Table)); err != nil {
+	w, err := db.newWriter(table)
+	if err != nil {
 		return nil, err
 	}
-	w.layout = &layout{columns: slices.Clone(table.Columns)}
-	for _, name := range table.Key {
-		if w.key = append(w.key, w.layout.index(name)); slices.Contains(w.key, -1) {
-			return nil, fmt.Errorf("the key %q is not a column of %s", name, table.Name)
-		}
+	return w, db.queue.open(w, false)
+}
+
+func (db *DB) newWriter(table Load) (*Writer, error) {
+	if err := db.writable(); err != nil {
+		return nil, err
 	}
+	r, err := db.newReader(table)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{reader: r}
 	if len(w.key) > 0 {
 		w.layout.keys = &layout{}
 		for _, i := range w.key {
 			w.layout.keys.columns = append(w.layout.keys.columns, table.Columns[i])
 		}
 	}
-	flag := cmp.Or(table.Deleted, flagColumn)
-	if w.layout.index(flag) < 0 && len(w.key) > 0 {
-		w.layout.columns = append(w.layout.columns, rows.Column{Name: flag, Kind: rows.Boolean})
-	}
-	w.cursor, w.flag = w.layout.index(table.Cursor), w.layout.index(flag)
 	w.datesDeletes = w.cursor >= 0 && w.layout.columns[w.cursor].Kind == rows.Timestamp &&
 		slices.Contains([]string{"systemmodstamp", "lastmodifieddate"}, strings.ReplaceAll(fold(table.Cursor), " ", ""))
-	return w, db.queue.open(w)
+	return w, nil
 }
 
 func checkColumns(table *rows.Table) error {
@@ -134,6 +131,8 @@ type Note struct {
 	DeletedAt time.Time
 	// Tombstone makes the row one for Delete: only its key and cursor count.
 	Tombstone bool
+	// Remove has a tombstone take its row out of the table, whatever Options.HardDelete says.
+	Remove bool
 }
 
 // Upsert implements rows.Writer.
@@ -166,6 +165,9 @@ func (w *Writer) encode(e *encoder, batch *rows.Batch, row []rows.Cell, note *No
 	keep, by := note.Keep, note.DeletedBy
 	if note.Tombstone {
 		keep = []byte(tombstoneMask)
+		if note.Remove {
+			keep = []byte(removalMask)
+		}
 	}
 	var at []byte
 	switch {
@@ -207,7 +209,7 @@ func (w *Writer) Delete(ctx context.Context, gone []rows.Tombstone) error {
 	for i, row := range gone {
 		blank[w.key[0]] = batch.Canonical(w.table.Columns[w.key[0]].Kind, batch.Store([]byte(row.ID)))
 		batch.Cells = append(batch.Cells, blank...)
-		notes = append(notes, Note{Tombstone: true, DeletedBy: cmp.Or(row.By, rows.BySweep), DeletedAt: row.At})
+		notes = append(notes, Note{Tombstone: true, Remove: row.Remove, DeletedBy: cmp.Or(row.By, rows.BySweep), DeletedAt: row.At})
 		if batch.Full() || i == len(gone)-1 {
 			if err := w.Write(ctx, &batch, notes); err != nil {
 				return err

@@ -14,7 +14,7 @@ import (
 	"source-salesforce/internal/rows"
 )
 
-var _ rows.Copy = (*Writer)(nil)
+var _ rows.Mirror = (*DB)(nil)
 
 var purgedAt = time.Date(2024, 6, 1, 0, 0, 0, 0, time.UTC)
 
@@ -43,9 +43,10 @@ func TestRowsAreMergedMarkedAndRevived(t *testing.T) {
 	assert.Equal(t, []string{"a", "d"}, ask(t, db, "SELECT id FROM live.account ORDER BY id"))
 	assert.Equal(t, Changes{Written: 5, Deleted: 3}, db.Changes("Account"))
 
-	live, err := w.Live(t.Context(), []string{"d", "b", "x", "a"})
+	live, err := w.Live(t.Context(), []string{"d", "b", "x", "a", "d"}, "systemmodstamp")
 	require.NoError(t, err)
-	assert.Equal(t, []string{"d", "a"}, live)
+	first := time.Date(2024, 5, 1, 12, 0, 0, 0, time.UTC)
+	assert.Equal(t, []rows.LiveRow{{ID: "d", Time: first.AddDate(0, 0, 1)}, {ID: "a", Time: first}}, live)
 	alive, deleted, err := db.Count(t.Context(), "account")
 	require.NoError(t, err)
 	assert.Equal(t, [2]int64{2, 2}, [2]int64{alive, deleted})
@@ -186,7 +187,7 @@ func TestManyStreamsWriteAtOnce(t *testing.T) {
 		writers.Go(func() error {
 			table := valueTable(rows.Integer, 0)
 			table.Stream, table.Name = fmt.Sprint("S", i), fmt.Sprint("t", i)
-			w, err := db.Open(t.Context(), table)
+			w, err := db.OpenCopy(t.Context(), table)
 			for n := 0; n < 20 && err == nil; n++ {
 				if err = w.Upsert(t.Context(), batchOf(table.Columns, fmt.Sprintf("%d|%d", n%10, n))); err == nil {
 					err = w.Checkpoint(t.Context(), json.RawMessage(fmt.Sprint(n)))
@@ -205,17 +206,13 @@ func TestManyStreamsWriteAtOnce(t *testing.T) {
 	}
 }
 
-func TestOneTablesFailureStaysItsOwn(t *testing.T) {
+func TestTombstoneRemovesItsRowOnRequest(t *testing.T) {
 	db := open(t, tempPath(t), Options{})
-	ask(t, db, "CREATE VIEW t AS SELECT 1")
-	bad, good := writer(t, db, valueTable(rows.Text, 0)), writer(t, db, account())
-	upsert(t, bad, "a|1")
-	upsert(t, good, "a|false|A|"+day1)
-	require.NoError(t, good.Complete(t.Context(), []byte(`{}`)))
-	require.ErrorContains(t, db.Flush(t.Context()), "store the rows of T")
-	require.ErrorContains(t, bad.Checkpoint(t.Context(), []byte(`{}`)), "store the rows of T")
-	streams, err := db.Streams(t.Context())
-	require.NoError(t, err)
-	require.Len(t, streams, 1)
-	assert.Equal(t, "Account", streams[0].Stream)
+	table := account()
+	table.History = true
+	w := writer(t, db, table)
+	upsert(t, w, "a|false|A|"+day1, "b|false|B|"+day1, "c|true|C|"+day1)
+	require.NoError(t, w.Delete(t.Context(), []rows.Tombstone{{ID: "a", Remove: true}, {ID: "b"}, {ID: "c", Remove: true}}))
+	assert.Equal(t, []string{"b|sweep", "c|recycle_bin"}, ask(t, db, "SELECT id, _deleted_by FROM account ORDER BY id"))
+	assert.Equal(t, []string{"true"}, ask(t, db, "SELECT isdeleted FROM history.account WHERE id = 'a' AND _valid_to IS NULL"))
 }
