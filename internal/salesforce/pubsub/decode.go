@@ -13,22 +13,22 @@ const overflowID = "000000000000000AAA"
 var recordID = regexp.MustCompile(`^[0-9A-Za-z]{18}$`)
 
 // decode turns an event into a Notice. What it cannot vouch for is a CatchUp.
-func decode(layout headerLayout, payload []byte) Notice {
-	h, ok := layout.read(payload)
-	if !ok {
+func decode(layout *headerLayout, payload []byte) Notice {
+	h, err := layout.read(payload)
+	if err != nil {
 		return Notice{Kind: CatchUp, Reason: "a change event could not be decoded"}
 	}
-	at := time.UnixMilli(h.commitTimestamp).UTC()
+	at := time.UnixMilli(h.CommitTimestamp).UTC()
 	kind, reason := h.meaning()
 	if kind == CatchUp {
 		return Notice{Kind: CatchUp, At: at, Reason: reason}
 	}
-	return Notice{Kind: kind, At: at, IDs: h.recordIDs}
+	return Notice{Kind: kind, At: at, IDs: h.RecordIDs}
 }
 
 func (h header) meaning() (kind Kind, reason string) {
 	const overflow = "a transaction changed too much for Salesforce to list its records"
-	switch h.changeType {
+	switch h.ChangeType {
 	case "CREATE", "UPDATE", "UNDELETE", "SNAPSHOT", "GAP_CREATE", "GAP_UPDATE", "GAP_DELETE", "GAP_UNDELETE":
 		kind = Changed
 	case "DELETE":
@@ -36,12 +36,12 @@ func (h header) meaning() (kind Kind, reason string) {
 	case "GAP_OVERFLOW":
 		return CatchUp, overflow
 	default:
-		return CatchUp, fmt.Sprintf("a change event is of the unknown type %.40q", h.changeType)
+		return CatchUp, fmt.Sprintf("a change event is of the unknown type %.40q", h.ChangeType)
 	}
-	if len(h.recordIDs) == 0 {
+	if len(h.RecordIDs) == 0 {
 		return CatchUp, "a change event names no records"
 	}
-	for _, id := range h.recordIDs {
+	for _, id := range h.RecordIDs {
 		switch {
 		case id == overflowID:
 			return CatchUp, overflow

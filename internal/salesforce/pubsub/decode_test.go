@@ -1,14 +1,16 @@
 package pubsub
 
 import (
+	"encoding/binary"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/hamba/avro/v2"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/avro"
 
 	"source-salesforce/internal/shareddata"
 )
@@ -46,14 +48,12 @@ func recordedSchema(t testing.TB, object string) string {
 // encodeEvent has the Avro library write a whole event, with a long diff in it.
 func encodeEvent(t testing.TB, schemaJSON, changeType string, ids ...string) []byte {
 	t.Helper()
-	schema, err := avro.ParseWithCache(schemaJSON, "", &avro.SchemaCache{})
+	schema, err := avro.Parse(schemaJSON)
 	require.NoError(t, err)
 	diff := "--- \n+++ 5d41402a\n@@ -1,1 +1,1 @@\n-old\n+" + strings.Repeat("é", 131_072)
-	record, ok := schema.(*avro.RecordSchema)
-	require.True(t, ok)
 	event := map[string]any{}
-	for _, field := range record.Fields() {
-		event[field.Name()] = nil
+	for _, field := range schema.Root().Fields {
+		event[field.Name] = nil
 	}
 	event["Description"] = diff
 	event["ChangeEventHeader"] = fullHeader{
@@ -61,7 +61,7 @@ func encodeEvent(t testing.TB, schemaJSON, changeType string, ids ...string) []b
 		CommitTimestamp: committed.UnixMilli(), CommitNumber: 1778192987716501506,
 		DiffFields: []string{"0x080000"}, ChangedFields: []string{"0x480000", "4-0x01"},
 	}
-	payload, err := avro.Marshal(schema, event)
+	payload, err := schema.Encode(event)
 	require.NoError(t, err)
 	return payload
 }
@@ -129,6 +129,47 @@ func TestACutEventNeverGivesPartOfItsNews(t *testing.T) {
 		}
 	}
 	require.Greater(t, catchUps, len(idA+idB))
+}
+
+// smallSchema is an event with only the header's needed fields, after those given.
+func smallSchema(leading string) string {
+	return `{"fields":[{"type":{"type":"record","name":"Header","fields":[` + leading + `
+		{"name":"recordIds","type":{"type":"array","items":"string"}},
+		{"name":"changeType","type":{"type":"enum","name":"Type","symbols":["UPDATE"]}},
+		{"name":"commitTimestamp","type":"long"}]}}]}`
+}
+
+func TestHostileSizesAreACatchUp(t *testing.T) {
+	layout, err := parseLayout(smallSchema(""))
+	require.NoError(t, err)
+	long := func(n int64) []byte { return binary.AppendVarint(nil, n) }
+	naming := func(count int) []byte {
+		ids := slices.Repeat(append(long(18), idA...), count)
+		return slices.Concat(long(int64(count)), ids, long(0), long(0), long(committed.UnixMilli()))
+	}
+	require.Len(t, decode(layout, naming(50_000)).IDs, 50_000)
+	for name, payload := range map[string][]byte{
+		"more Ids than an event holds": naming(200_001),
+		"a list longer than the event": long(1 << 62),
+		"a text longer than the event": slices.Concat(long(1), long(1<<40)),
+		"a text of negative length":    slices.Concat(long(1), long(-5)),
+		"no such change type":          slices.Concat(long(0), long(7), long(0)),
+	} {
+		require.Equal(t, Notice{Kind: CatchUp, Reason: "a change event could not be decoded"}, decode(layout, payload), name)
+	}
+}
+
+func TestSchemasWithNoUsableHeaderAreRefused(t *testing.T) {
+	for schema, want := range map[string]string{
+		`{"fields":[]}`:                  "no fields",
+		`{"fields":[{"type":"string"}]}`: "does not start with a header",
+		strings.Replace(smallSchema(""), "changeType", "kind", 1):           "lacks changeType",
+		smallSchema(`{"name":"x","type":{"type":"array","items":"null"}},`): "x has an unexpected type",
+		smallSchema(`{"name":"x","type":["null","Header"]},`):               "x has an unexpected type",
+	} {
+		_, err := parseLayout(schema)
+		require.ErrorContains(t, err, want)
+	}
 }
 
 func TestTopicOf(t *testing.T) {

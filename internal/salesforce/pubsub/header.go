@@ -3,25 +3,32 @@ package pubsub
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
-	"github.com/hamba/avro/v2"
+	"github.com/twmb/avro"
+	"github.com/twmb/avro/atype"
 )
+
+// maxHeaderBytes is Salesforce's limit for a whole event. The library checks
+// every stated length against the bytes that it is given, so this also bounds
+// the memory that a corrupt event can claim.
+const maxHeaderBytes = 1 << 20
 
 // header is the part of ChangeEventHeader that a Notice needs.
 type header struct {
-	recordIDs       []string
-	changeType      string
-	commitTimestamp int64
+	RecordIDs       []string `avro:"recordIds"`
+	ChangeType      string   `avro:"changeType"`
+	CommitTimestamp int64    `avro:"commitTimestamp"`
 }
 
-// headerLayout is the fields of an event's header, up to the last one needed.
-// An Avro record is its fields end to end and the header comes first, so the
-// rest of an event, however long or oddly typed, is never read.
-type headerLayout []*avro.Field
+// headerLayout is the schema of an event's header, cut off after the last
+// field that is needed. An Avro record is its fields end to end and the header
+// comes first, so the rest of an event, however long or oddly typed, is never read.
+type headerLayout struct{ schema *avro.Schema }
 
 // parseLayout picks the header out of an event's schema.
-func parseLayout(eventSchema string) (headerLayout, error) {
+func parseLayout(eventSchema string) (*headerLayout, error) {
 	var event struct {
 		Fields []struct {
 			Type json.RawMessage `json:"type"`
@@ -33,78 +40,47 @@ func parseLayout(eventSchema string) (headerLayout, error) {
 	if len(event.Fields) == 0 {
 		return nil, errors.New("it has no fields")
 	}
-	// The library's default cache is global and never shrinks.
-	schema, err := avro.ParseBytesWithCache(event.Fields[0].Type, "com.sforce.eventbus", &avro.SchemaCache{})
+	whole, err := avro.Parse(string(event.Fields[0].Type))
 	if err != nil {
 		return nil, err
 	}
-	record, ok := schema.(*avro.RecordSchema)
-	if !ok {
+	record := whole.Root()
+	if record.Type != atype.Record {
 		return nil, errors.New("it does not start with a header")
 	}
 	last := 0
 	for _, name := range []string{"recordIds", "changeType", "commitTimestamp"} {
-		i := slices.IndexFunc(record.Fields(), func(f *avro.Field) bool { return f.Name() == name })
+		i := slices.IndexFunc(record.Fields, func(f avro.SchemaField) bool { return f.Name == name })
 		if i < 0 {
 			return nil, errors.New("its header lacks " + name)
 		}
 		last = max(last, i)
 	}
-	return record.Fields()[:last+1], nil
-}
-
-// read decodes the start of a payload. It drives the library's reader itself:
-// Unmarshal accepts a payload that ends early, and trusts the stated length of
-// a list, so that a corrupt one can make it spin for ever.
-func (l headerLayout) read(payload []byte) (h header, ok bool) {
-	r := avro.NewReader(nil, 0).Reset(payload)
-	for _, field := range l {
-		var (
-			text   string
-			number int64
-			list   []string
-		)
-		switch schema := field.Type().(type) {
-		case *avro.EnumSchema:
-			text, ok = schema.Symbol(int(r.ReadInt()))
-		case *avro.ArraySchema:
-			list, ok = readStrings(r), schema.Items().Type() == avro.String
-		default:
-			if ok = schema.Type() == avro.String; ok {
-				text = r.ReadString()
-			} else {
-				number, ok = r.ReadLong(), schema.Type() == avro.Int || schema.Type() == avro.Long
-			}
-		}
-		if !ok || r.Error != nil {
-			return header{}, false
-		}
-		switch field.Name() {
-		case "recordIds":
-			h.recordIDs = list
-		case "changeType":
-			h.changeType = text
-		case "commitTimestamp":
-			h.commitTimestamp = number
+	record.Fields = record.Fields[:last+1]
+	for _, field := range record.Fields {
+		if !isFlat(field.Type) {
+			return nil, fmt.Errorf("its header's %.80s has an unexpected type", field.Name)
 		}
 	}
-	return h, true
+	schema, err := record.Schema()
+	if err != nil {
+		return nil, err
+	}
+	return &headerLayout{schema}, nil
 }
 
-func readStrings(r *avro.Reader) (list []string) {
-	// An event of 1 MB has room for about 55,000 Ids.
-	const maxItems = 200_000
-	for r.Error == nil {
-		count, _ := r.ReadBlockHeader()
-		if count == 0 {
-			break
-		}
-		if count < 0 || count > int64(maxItems-len(list)) {
-			r.ReportError("read list", "too long")
-		}
-		for ; count > 0 && r.Error == nil; count-- {
-			list = append(list, r.ReadString())
-		}
+// isFlat reports whether a type is one of those that headers use. None of them
+// nests, so the time to decode a header is in proportion to its length.
+func isFlat(node avro.SchemaNode) bool {
+	if node.Type == atype.Array {
+		return node.Items.Type == atype.String
 	}
-	return list
+	return slices.Contains([]string{atype.String, atype.Int, atype.Long, atype.Enum}, node.Type)
+}
+
+// read decodes the header at the start of a payload.
+func (l *headerLayout) read(payload []byte) (header, error) {
+	var h header
+	_, err := l.schema.Decode(payload[:min(len(payload), maxHeaderBytes)], &h, avro.SkipUnknown())
+	return h, err
 }

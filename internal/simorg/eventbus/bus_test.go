@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hamba/avro/v2"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/avro"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
@@ -129,13 +129,11 @@ func TestUnreportedChanges(t *testing.T) {
 func (r rig) decoded(event *pb.ConsumerEvent) (header, body map[string]any) {
 	info, err := r.api.GetSchema(r.user(), &pb.SchemaRequest{SchemaId: event.GetEvent().GetSchemaId()})
 	require.NoError(r.t, err)
-	schema, err := avro.ParseWithCache(info.GetSchemaJson(), "", &avro.SchemaCache{})
+	schema, err := avro.Parse(info.GetSchemaJson())
 	require.NoError(r.t, err)
-	reader := avro.NewReader(nil, 0).Reset(event.GetEvent().GetPayload())
-	reader.ReadVal(schema, &body)
-	require.NoError(r.t, reader.Error)
-	reader.ReadBool()
-	require.Error(r.t, reader.Error, "the payload must end with its last field")
+	rest, err := schema.Decode(event.GetEvent().GetPayload(), &body)
+	require.NoError(r.t, err)
+	require.Empty(r.t, rest, "the payload must end with its last field")
 
 	header, _ = body["ChangeEventHeader"].(map[string]any)
 	for name, value := range body {

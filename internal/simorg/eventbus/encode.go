@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/hamba/avro/v2"
-
 	"source-salesforce/internal/simorg"
 )
 
@@ -34,12 +32,12 @@ func (e event) asGap(changeType string) event {
 // encodeBody writes the values of the fields that the event carries, and null
 // for the rest. A field that is missing from values is null.
 func encodeBody(columns []column, values simorg.Row, carries func(simorg.Field) bool) []byte {
-	w := avro.NewWriter(nil, 256)
+	w := &avroWriter{}
 	branch := func(present bool) bool {
 		if present {
-			w.WriteLong(1)
+			w.long(1)
 		} else {
-			w.WriteLong(0)
+			w.long(0)
 		}
 		return present
 	}
@@ -57,29 +55,29 @@ func encodeBody(columns []column, values simorg.Row, carries func(simorg.Field) 
 			}
 		}
 	}
-	return w.Buffer()
+	return w.bytes
 }
 
 // writeValue writes text of the org's own making. Should a test have stored
 // something that does not parse, it goes out as zero.
-func writeValue(w *avro.Writer, f simorg.Field, text string) {
+func writeValue(w *avroWriter, f simorg.Field, text string) {
 	switch f.Type {
 	case simorg.Boolean:
-		w.WriteBool(text == "true")
+		w.boolean(text == "true")
 	case simorg.Int, simorg.Long:
 		number, _ := strconv.ParseInt(text, 10, 64)
-		w.WriteLong(number)
+		w.long(number)
 	case simorg.Double, simorg.Currency, simorg.Percent:
 		number, _ := strconv.ParseFloat(text, 64)
-		w.WriteDouble(number)
+		w.double(number)
 	case simorg.Date:
-		w.WriteLong(epochMillis(text + "T00:00:00Z"))
+		w.long(epochMillis(text + "T00:00:00Z"))
 	case simorg.DateTime:
-		w.WriteLong(epochMillis(text))
+		w.long(epochMillis(text))
 	case simorg.Time:
-		w.WriteLong(epochMillis("1970-01-01T" + text))
+		w.long(epochMillis("1970-01-01T" + text))
 	default:
-		w.WriteString(text)
+		w.text(text)
 	}
 }
 
@@ -117,27 +115,18 @@ func bitmaps(columns []column, marked func(simorg.Field) bool) (maps []string) {
 
 // payload writes the whole event, as the sequence-th of its commit.
 func (e event) payload(commit int64, sequence int) []byte {
-	w := avro.NewWriter(nil, 256+len(e.body))
-	writeList := func(items []string) {
-		if len(items) > 0 {
-			w.WriteLong(int64(len(items)))
-			for _, item := range items {
-				w.WriteString(item)
-			}
-		}
-		w.WriteLong(0)
-	}
-	w.WriteString(e.object)
-	writeList(e.ids)
-	w.WriteLong(int64(slices.Index(changeTypes, e.changeType)))
-	w.WriteString("com/salesforce/api/rest/66.0")
-	w.WriteString(fmt.Sprintf("00000000-0000-0000-0000-%012x", commit))
-	w.WriteLong(int64(sequence))
-	w.WriteLong(e.at.UnixMilli())
-	w.WriteLong(commit)
-	w.WriteString("005000000000001AAA")
-	writeList(e.nulled)
-	writeList(nil) // Long text goes whole, never as a diff.
-	writeList(e.changed)
-	return append(w.Buffer(), e.body...)
+	w := &avroWriter{}
+	w.text(e.object)
+	w.list(e.ids)
+	w.long(int64(slices.Index(changeTypes, e.changeType)))
+	w.text("com/salesforce/api/rest/66.0")
+	w.text(fmt.Sprintf("00000000-0000-0000-0000-%012x", commit))
+	w.long(int64(sequence))
+	w.long(e.at.UnixMilli())
+	w.long(commit)
+	w.text("005000000000001AAA")
+	w.list(e.nulled)
+	w.list(nil) // Long text goes whole, never as a diff.
+	w.list(e.changed)
+	return append(w.bytes, e.body...)
 }
