@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 )
 
@@ -15,11 +16,13 @@ func Find(name string) string {
 	return filepath.Join(filepath.Dir(here), "..", "..", "..", "shared", "data", filepath.FromSlash(name))
 }
 
-// Path is Find, and skips the test where the data is absent.
+// Path is Find, and skips the test where that kind of data is absent.
+// .ci/shared-data looks for the same folders, to say what a run skips.
 func Path(t testing.TB, name string) string {
 	t.Helper()
-	if _, err := os.Stat(Find("")); err != nil {
-		t.Skipf("this test needs the recordings and schemas in ../shared/data: %v", err)
+	kind, _, _ := strings.Cut(name, "/")
+	if _, err := os.Stat(Find(kind)); err != nil {
+		t.Skipf("this test needs ../shared/data/%s: %v", kind, err)
 	}
 	return Find(name)
 }
