@@ -64,7 +64,8 @@ func (d *decoder) withEnvironment(doc document) document {
 	for _, key := range environmentKeys {
 		variable := "SALESFORCE_" + strings.ToUpper(key)
 		value := strings.TrimSpace(os.Getenv(variable))
-		switch given := doc.values(key); {
+		given := doc.values(key)
+		switch {
 		case value == "":
 		case key == "sfdx_auth_url" && len(given) == 0 && doc.has("client_id"):
 			d.log.Infof("%s is not used, because config %s has a client_id.", variable, d.path)
@@ -90,19 +91,24 @@ func (d *decoder) credentials(s loginSettings, use Use) Credentials {
 		if s.RefreshToken != "" && s.RefreshToken != parts[3] {
 			d.log.Warnf("config %s: refresh_token has no effect beside sfdx_auth_url. Remove one of them.", d.path)
 		}
-		c.Flow, c.ClientID, c.ClientSecret, c.RefreshToken, c.sfdxHost = FlowRefreshToken, parts[1], parts[2], parts[3], parts[4]
+		c.Flow = FlowRefreshToken
+		c.ClientID = parts[1]
+		c.ClientSecret = parts[2]
+		c.RefreshToken = parts[3]
+		c.sfdxHost = parts[4]
 	} else if s.SfdxAuthURL != "" {
 		d.refuse("sfdx_auth_url", fault.Configf("is not of the form force://client:secret:token@host").
 			Fix("Copy the Sfdx Auth Url that `sf org display --verbose` prints."))
 	}
 	c.LoginURL = d.loginURL(s, c.sfdxHost)
 	if s.InstanceURL != "" {
-		c.InstanceURL, c.AccessToken = d.origin("instance_url", s.InstanceURL), s.AccessToken
+		c.InstanceURL = d.origin("instance_url", s.InstanceURL)
+		c.AccessToken = s.AccessToken
 	}
 	switch {
 	case use == ForLogin:
 		c.Flow = FlowRefreshToken
-		d.need("client_id", c.ClientID, clientIDRemedy)
+		d.require("client_id", c.ClientID, clientIDRemedy)
 		if callback, err := url.Parse(c.Callback); err != nil || callback.Host == "" {
 			d.refuse("oauth_callback", fault.Configf("is not a URL").Fix("Give the app's callback URL, such as %s.", defaultCallback))
 		}
@@ -120,18 +126,18 @@ func (d *decoder) completeFlow(c *Credentials, s loginSettings) {
 	if c.Flow == FlowRefreshToken && c.RefreshToken == "" && s.PrivateKey != "" {
 		c.Flow = FlowJWT
 	}
-	d.need("client_id", c.ClientID, clientIDRemedy)
+	d.require("client_id", c.ClientID, clientIDRemedy)
 	switch c.Flow {
 	case FlowRefreshToken:
-		d.need("refresh_token", c.RefreshToken, "Get one with `source-salesforce login`, or set auth_type to ClientCredentials or JWT.")
+		d.require("refresh_token", c.RefreshToken, "Get one with `source-salesforce login`, or set auth_type to ClientCredentials or JWT.")
 	case FlowClientCredentials:
-		d.need("client_secret", c.ClientSecret, "Set it to the app's consumer secret.")
+		d.require("client_secret", c.ClientSecret, "Set it to the app's consumer secret.")
 		if c.GenericHost() {
 			d.refuse("domain_url", fault.Configf("must be the org's My Domain for ClientCredentials").Fix("Set it like https://acme.my.salesforce.com."))
 		}
 	case FlowJWT:
-		d.need("username", c.Username, "Set it to the Salesforce user to act as.")
-		d.need("private_key", s.PrivateKey, "Set it to the PEM text of the key of the app's certificate.")
+		d.require("username", c.Username, "Set it to the Salesforce user to act as.")
+		d.require("private_key", s.PrivateKey, "Set it to the PEM text of the key of the app's certificate.")
 		var problem *fault.Error
 		c.PrivateKey, problem = parsePrivateKey(s.PrivateKey)
 		d.refuse("private_key", problem)
@@ -142,7 +148,7 @@ func (d *decoder) completeFlow(c *Credentials, s loginSettings) {
 	}
 }
 
-func (d *decoder) need(key, value, remedy string) {
+func (d *decoder) require(key, value, remedy string) {
 	if value == "" {
 		d.refuse(key, fault.Configf("is missing").Fix("%s", remedy))
 	}

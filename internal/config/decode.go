@@ -17,23 +17,26 @@ import (
 	"source-salesforce/internal/logs"
 )
 
-// foreignKeys belong to other products' configs and change nothing here.
+// foreignKeys belong to the configs of other Salesforce sources, and change nothing here.
 var foreignKeys = []string{"stream_slice_step", "preserve_na_values", "num_workers", "sourceType"}
 
 // decoder fills the settings structs from a document and gathers every problem.
 type decoder struct {
-	path     string
-	log      logs.Logger
+	path string
+	log  logs.Logger
+	// ignored holds the keys that are no settings, yet get no warning.
+	ignored  []string
 	problems []error
 	// refused holds the keys that have a problem, so that each gets only one.
 	refused map[string]bool
 }
 
-func newDecoder(path string, log logs.Logger) *decoder {
-	return &decoder{path: path, log: log, refused: map[string]bool{}}
+func newDecoder(path string, log logs.Logger, ignored ...string) *decoder {
+	return &decoder{path: path, log: log, ignored: ignored, refused: map[string]bool{}}
 }
 
-// refuse notes a problem, whose cause continues a sentence that starts with the key.
+// refuse records a problem with a setting. The message is the key followed by
+// the problem's cause, as in "api cannot be ...". A nil problem is ignored.
 func (d *decoder) refuse(key string, problem *fault.Error) {
 	if problem != nil && !d.refused[key] {
 		d.refused[key] = true
@@ -57,12 +60,14 @@ func (d *decoder) decode(prefix string, doc document, target any) {
 		if property.Default != nil {
 			d.set(prefix+key, quote(fmt.Sprint(property.Default)), property, into)
 		}
-		switch given := doc.values(key); {
+		given := doc.values(key)
+		switch {
 		case len(given) > 1:
 			d.refuse(prefix+key, fault.Configf("is set more than once").Fix("Keep one."))
 		case len(given) == 1:
 			d.set(prefix+key, given[0], property, into)
-		case key == "value" && slices.ContainsFunc(doc, func(m member) bool { return m.is(key) }): // a criterion's may be empty
+		case key == "value" && slices.ContainsFunc(doc, func(m member) bool { return m.is(key) }):
+			// A criterion's value has to be there, but may be empty.
 		case property.Default == nil && slices.Contains(schema.Required, key):
 			d.refuse(prefix+key, fault.Configf("is missing").Fix("Add it, or remove the entry."))
 		}
@@ -72,7 +77,7 @@ func (d *decoder) decode(prefix string, doc document, target any) {
 
 func (d *decoder) warnOfUnknown(prefix string, doc document, known []string) {
 	for _, m := range doc {
-		if slices.ContainsFunc(known, m.is) || slices.ContainsFunc(foreignKeys, m.is) || strings.HasPrefix(m.key, "_") {
+		if slices.ContainsFunc(known, m.is) || slices.ContainsFunc(d.ignored, m.is) || strings.HasPrefix(m.key, "_") {
 			continue
 		}
 		key := strings.ToLower(fmt.Sprintf("%.80s", m.key))
@@ -96,7 +101,8 @@ func (d *decoder) set(key string, value json.RawMessage, property *jsonschema.Sc
 	default:
 		text, ok := scalar(value)
 		// A secret or a name that was typed as a bare number is still text; true is not.
-		if isBool := value[0] == 't' || value[0] == 'f'; !ok || isBool && property.Type != "boolean" {
+		isBool := value[0] == 't' || value[0] == 'f'
+		if !ok || isBool && property.Type != "boolean" {
 			d.refuse(key, fault.Configf("has the wrong type").Fix("Make it a JSON %s.", property.Type))
 			return
 		}
@@ -117,7 +123,7 @@ func setScalar(text string, property *jsonschema.Schema, into any) (problem *fau
 	case *int:
 		number, err := strconv.ParseFloat(text, 64)
 		if err != nil || number != math.Trunc(number) || number < 1 || number > math.MaxInt32 {
-			return wrong(text).Fix("Give a whole number from 1 to %d, in digits only.", math.MaxInt32)
+			return invalidValue(text).Fix("Give a whole number from 1 to %d, in digits only.", math.MaxInt32)
 		}
 		*into = int(number)
 	}
@@ -135,7 +141,8 @@ func (d *decoder) names(key string, value json.RawMessage) []string {
 		return nil
 	}
 	for name := range strings.SplitSeq(strings.Join(items, ","), ",") {
-		if name = strings.TrimSpace(name); name != "" {
+		name = strings.TrimSpace(name)
+		if name != "" {
 			names = append(names, name)
 		}
 	}

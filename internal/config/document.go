@@ -14,6 +14,8 @@ type document []member
 type member struct {
 	key   string
 	value json.RawMessage
+	// exactKey means that blanks around the key make it another key.
+	exactKey bool
 }
 
 // parseDocument reports false for anything but a JSON object.
@@ -30,12 +32,37 @@ func parseDocument(text []byte) (document, bool) {
 		if err != nil || !isKey || decoder.Decode(&value) != nil {
 			return nil, false
 		}
-		doc = append(doc, member{key, value})
+		doc = append(doc, member{key: key, value: value})
 	}
 	return doc, true
 }
 
-func (m member) is(key string) bool { return strings.EqualFold(strings.TrimSpace(m.key), key) }
+func (m member) is(key string) bool {
+	if m.exactKey {
+		return strings.EqualFold(m.key, key)
+	}
+	return strings.EqualFold(strings.TrimSpace(m.key), key)
+}
+
+// plainJSON returns the members as encoding/json would match them: a repeated
+// key takes its last value other than null, and blanks around a key count.
+// The destination's configs are read by these rules.
+func (d document) plainJSON() document {
+	var kept document
+	position := map[string]int{}
+	for _, m := range d {
+		m.exactKey = true
+		key := strings.ToLower(m.key)
+		i, repeated := position[key]
+		if !repeated {
+			position[key] = len(kept)
+			kept = append(kept, m)
+		} else if string(m.value) != "null" {
+			kept[i] = m
+		}
+	}
+	return kept
+}
 
 // values returns the different values that are set under key, in any letter case.
 func (d document) values(key string) []json.RawMessage {

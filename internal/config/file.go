@@ -20,13 +20,22 @@ type File struct {
 	doc  document
 }
 
-func readFile(path string, use Use) (File, error) {
+// readText returns the content of either connector's config as UTF-8.
+func readText(path string) ([]byte, error) {
 	text, err := jsonfile.Text("config", path)
 	if err != nil {
-		return File{}, err
+		return nil, err
 	}
 	if len(text) > maxBytes {
-		return File{}, fault.Configf("config %s is larger than %d MB", path, maxBytes>>20).Fix("Check that --config names the right file.")
+		return nil, fault.Configf("config %s is larger than %d MB", path, maxBytes>>20).Fix("Check that --config names the right file.")
+	}
+	return text, nil
+}
+
+func readFile(path string, use Use) (File, error) {
+	text, err := readText(path)
+	if err != nil {
+		return File{}, err
 	}
 	if err := jsonfile.Decode("config "+path, text, new(json.RawMessage)); err != nil {
 		return File{}, err

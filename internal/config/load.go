@@ -31,7 +31,7 @@ func Load(path string, use Use, log logs.Logger) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := newDecoder(path, log)
+	d := newDecoder(path, log, foreignKeys...)
 	doc := file.settings(d)
 	var s settings
 	d.decode("", doc, &s)
@@ -54,10 +54,14 @@ func Load(path string, use Use, log logs.Logger) (*Source, error) {
 
 func (d *decoder) fillObjects(source *Source, s objectSettings) {
 	source.ObjectFilter = s.ObjectFilter
-	source.IncludeObjects, source.ExcludeObjects, source.OnlyIncluded = s.IncludeObjects, s.ExcludeObjects, s.OnlyIncluded
+	source.IncludeObjects = s.IncludeObjects
+	source.ExcludeObjects = s.ExcludeObjects
+	source.OnlyIncluded = s.OnlyIncluded
 	source.StreamsCriteria = s.StreamsCriteria
 	source.Objects = d.allObjects(s)
-	source.SkipFormulaFields, source.FlattenCompounds, source.FieldNames = s.SkipFormulaFields, s.CompoundFields == "flatten", s.FieldNames
+	source.SkipFormulaFields = s.SkipFormulaFields
+	source.FlattenCompounds = s.CompoundFields == "flatten"
+	source.FieldNames = s.FieldNames
 
 	d.patterns("include_objects", s.IncludeObjects)
 	d.patterns("exclude_objects", s.ExcludeObjects)
@@ -67,9 +71,12 @@ func (d *decoder) fillObjects(source *Source, s objectSettings) {
 }
 
 func (d *decoder) fillRows(source *Source, s rowSettings) {
-	source.StartDate, source.EndDate, source.Lookback = time.Time(s.StartDate), time.Time(s.EndDate), time.Duration(s.LookbackWindow)
+	source.StartDate = time.Time(s.StartDate)
+	source.EndDate = time.Time(s.EndDate)
+	source.Lookback = time.Duration(s.LookbackWindow)
 	source.Scope = s.Scope
-	source.IncludeDeleted, source.EmitPurged = s.IncludeDeleted, s.EmitPurged
+	source.IncludeDeleted = s.IncludeDeleted
+	source.EmitPurged = s.EmitPurged
 	source.FormulaRefreshInterval = time.Duration(s.FormulaRefreshInterval)
 
 	if !source.EndDate.IsZero() && !source.EndDate.After(source.StartDate) {
@@ -81,9 +88,13 @@ func (d *decoder) fillRows(source *Source, s rowSettings) {
 }
 
 func (d *decoder) fillAPI(source *Source, s apiSettings) {
-	source.API, source.APIVersion, source.MaxAPIUsagePercent = s.API, string(s.APIVersion), s.MaxAPIUsagePercent
-	source.BulkPollInterval, source.BulkPageRows = time.Duration(s.BulkPollInterval), s.BulkPageRows
-	source.StallTimeout, source.RetryDelay = d.positive("stall_timeout", s.StallTimeout), time.Duration(s.RetryDelay)
+	source.API = s.API
+	source.APIVersion = string(s.APIVersion)
+	source.MaxAPIUsagePercent = s.MaxAPIUsagePercent
+	source.BulkPollInterval = time.Duration(s.BulkPollInterval)
+	source.BulkPageRows = s.BulkPageRows
+	source.StallTimeout = d.positive("stall_timeout", s.StallTimeout)
+	source.RetryDelay = time.Duration(s.RetryDelay)
 
 	if s.ForceUseBulkAPI {
 		source.API = APIBulk
@@ -94,12 +105,15 @@ func (d *decoder) fillAPI(source *Source, s apiSettings) {
 }
 
 func (d *decoder) fillSync(source *Source, s syncSettings) {
-	source.HardDelete, source.SweepInterval = s.DeleteMode == "hard", time.Duration(s.SweepInterval)
-	source.PollInterval, source.Streaming = d.positive("poll_interval", s.PollInterval), s.Streaming
-	source.PubSubEndpoint, source.PubSubPlaintext = s.PubSubEndpoint.address, s.PubSubEndpoint.plaintext
+	source.HardDelete = s.DeleteMode == "hard"
+	source.SweepInterval = time.Duration(s.SweepInterval)
+	source.PollInterval = d.positive("poll_interval", s.PollInterval)
+	source.Streaming = s.Streaming
+	source.PubSubEndpoint = s.PubSubEndpoint.address
+	source.PubSubPlaintext = s.PubSubEndpoint.plaintext
 }
 
-func (d *decoder) positive(key string, length span) time.Duration {
+func (d *decoder) positive(key string, length duration) time.Duration {
 	if length == 0 {
 		d.refuse(key, fault.Configf("cannot be zero").Fix("Give a longer duration, such as PT30S."))
 	}

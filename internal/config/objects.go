@@ -50,7 +50,8 @@ func (d *decoder) allObjects(s objectSettings) objectMap {
 		objects = objectMap{}
 	}
 	for i, object := range s.ObjectSettings {
-		if key := fmt.Sprintf("object_settings[%d]", i); d.identifier(key+".name", object.Name) {
+		key := fmt.Sprintf("object_settings[%d]", i)
+		if d.identifier(key+".name", object.Name) {
 			d.addObject(objects, key, object)
 		}
 	}
@@ -67,7 +68,8 @@ func (d *decoder) addObject(objects objectMap, key string, object namedObject) {
 	for _, field := range object.ExcludeFields {
 		d.identifier(key+".exclude_fields", field)
 	}
-	// Airbyte's form fills the spec's sample entry with defaults that nobody chose.
+	// An entry that sets nothing is dropped: Airbyte's form sends the spec's
+	// sample entry even when the user never touched it.
 	if object.Where == "" && object.Cursor == "" && len(object.ExcludeFields) == 0 && !object.History && !object.QueryBlobs {
 		return
 	}

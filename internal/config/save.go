@@ -94,7 +94,7 @@ func overwrite(path string, text []byte, oldSize int64, mode os.FileMode) error 
 	if err != nil {
 		return err
 	}
-	// Only the owner may do this, and then nobody else is locked out by it.
+	// This fails on someone else's file, whose mode should stay as they set it.
 	_ = file.Chmod(mode)
 	blanks := func(n int64) []byte { return bytes.Repeat([]byte(" "), int(max(n, 0))) }
 	size := int64(len(text))

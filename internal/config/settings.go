@@ -80,7 +80,7 @@ type rowSettings struct {
 
 	EndDate date `json:"end_date" jsonschema:"title=End date,example=2025-01-01" jsonschema_description:"Read only rows changed before this time."`
 
-	LookbackWindow span `json:"lookback_window" jsonschema:"title=Lookback window,default=PT10M,example=PT1H" jsonschema_description:"How far before the previous run the next one starts, to catch rows that were committed late. An ISO 8601 duration."`
+	LookbackWindow duration `json:"lookback_window" jsonschema:"title=Lookback window,default=PT10M,example=PT1H" jsonschema_description:"How far before the previous run the next one starts, to catch rows that were committed late. An ISO 8601 duration."`
 
 	Scope string `json:"scope" jsonschema:"title=Scope,example=mine,example=team" jsonschema_description:"SOQL's USING SCOPE, on the objects that support that scope."`
 
@@ -100,13 +100,13 @@ type apiSettings struct {
 
 	MaxAPIUsagePercent float64 `json:"max_api_usage_percent" jsonschema:"title=Stop at this share of the daily API quota,default=70,exclusiveMinimum=0,maximum=100" jsonschema_description:"Save progress and stop once the org's daily usage passes this percentage. 100 turns the guard off."`
 
-	BulkPollInterval span `json:"bulk_poll_interval" jsonschema:"title=Bulk poll interval,example=PT5S" jsonschema_description:"The pause between looks at a Bulk job. When unset, it adapts to the job."`
+	BulkPollInterval duration `json:"bulk_poll_interval" jsonschema:"title=Bulk poll interval,example=PT5S" jsonschema_description:"The pause between looks at a Bulk job. When unset, it adapts to the job."`
 
 	BulkPageRows int `json:"bulk_page_rows" jsonschema:"title=Rows per Bulk page,minimum=1,example=50000" jsonschema_description:"The most rows in one download. When unset, the reader chooses."`
 
-	StallTimeout span `json:"stall_timeout" jsonschema:"title=Stall timeout,default=PT30S" jsonschema_description:"How long a reply may stay silent before it is fetched again."`
+	StallTimeout duration `json:"stall_timeout" jsonschema:"title=Stall timeout,default=PT30S" jsonschema_description:"How long a reply may stay silent before it is fetched again."`
 
-	RetryDelay span `json:"retry_delay" jsonschema:"title=Retry delay,default=PT1S" jsonschema_description:"The pause before the second of five attempts. It doubles each time."`
+	RetryDelay duration `json:"retry_delay" jsonschema:"title=Retry delay,default=PT1S" jsonschema_description:"The pause before the second of five attempts. It doubles each time."`
 }
 
 type syncSettings struct {
@@ -114,7 +114,7 @@ type syncSettings struct {
 
 	SweepInterval interval `json:"sweep_interval" jsonschema:"title=Sweep interval,default=P7D,example=never" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"How often all of an object's Ids are compared with the org, for deletes that no log shows and rows that became visible. never turns it off."`
 
-	PollInterval span `json:"poll_interval" jsonschema:"title=Poll interval,default=PT5M" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"For --follow: the time between cycles."`
+	PollInterval duration `json:"poll_interval" jsonschema:"title=Poll interval,default=PT5M" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"For --follow: the time between cycles."`
 
 	Streaming bool `json:"streaming" jsonschema:"title=Streaming,default=false" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"For --follow: also subscribe to change events."`
 

@@ -1,4 +1,19 @@
-// Package config reads, checks and saves the connectors' settings.
+// Package config reads, checks and saves the settings of both connectors.
+//
+// A config is loaded in three steps:
+//  1. The file becomes a document: its JSON members, in order and as spelled.
+//  2. A decoder fills a settings struct from the document. The struct's tags
+//     give each setting's key, default and choices, and also generate the
+//     connector's spec.
+//  3. Settings that depend on each other are checked, and the result is a
+//     Source or a Destination.
+//
+// Invariants:
+//   - All problems of a file are reported at once, each with its key and a remedy.
+//   - No message quotes a secret, or a URL that may hold one.
+//   - A host is reached by HTTPS unless it is on loopback.
+//   - A name or a row filter that passes cannot change the SOQL around it.
+//   - Saving a token keeps every other member of the file, known or not.
 package config
 
 import (

@@ -27,12 +27,9 @@ var groups = []group{
 func Spec() json.RawMessage {
 	// Nothing is required, since each login flow needs other keys.
 	form := &jsonschema.Schema{
-		Version:              "http://json-schema.org/draft-07/schema#",
-		Title:                "Salesforce source",
-		Type:                 "object",
-		Properties:           jsonschema.NewProperties(),
-		AdditionalProperties: jsonschema.TrueSchema,
-		Extras:               map[string]any{"groups": groups},
+		Type:       "object",
+		Properties: jsonschema.NewProperties(),
+		Extras:     map[string]any{"groups": groups},
 	}
 	for _, g := range groups {
 		for key, property := range schemaOf(reflect.TypeOf(g.settings)).Properties.FromOldest() {
@@ -40,27 +37,37 @@ func Spec() json.RawMessage {
 			form.Properties.Set(key, property)
 		}
 	}
-	number(form)
+	return specification("Salesforce source", form, nil)
+}
+
+// specification completes a connector's form, and wraps it as the protocol asks.
+// Only a destination has sync modes.
+func specification(title string, form *jsonschema.Schema, syncModes []string) json.RawMessage {
+	form.Version = "http://json-schema.org/draft-07/schema#"
+	form.Title = title
+	form.AdditionalProperties = jsonschema.TrueSchema
+	numberFields(form)
 	// A schema holds only plain values, so this cannot fail.
 	spec, _ := json.Marshal(struct {
 		ProtocolVersion     string             `json:"protocol_version"`
 		SupportsIncremental bool               `json:"supportsIncremental"`
+		SyncModes           []string           `json:"supported_destination_sync_modes,omitempty"`
 		Form                *jsonschema.Schema `json:"connectionSpecification"`
-	}{"0.2.0", true, form})
+	}{"0.2.0", true, syncModes, form})
 	return spec
 }
 
-// number gives the form's fields the order in which they are declared.
-func number(schema *jsonschema.Schema) {
+// numberFields gives the form's fields the order in which they are declared.
+func numberFields(schema *jsonschema.Schema) {
 	if schema.Items != nil {
-		number(schema.Items)
+		numberFields(schema.Items)
 	}
 	if schema.Properties == nil {
 		return
 	}
 	for order, property := range slices.Collect(schema.Properties.ValuesFromOldest()) {
 		annotate(property, "order", order)
-		number(property)
+		numberFields(property)
 	}
 }
 

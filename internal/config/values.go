@@ -17,12 +17,13 @@ type parser interface {
 	parse(text string) *fault.Error
 }
 
-// wrong quotes the value, so it is not for secrets.
-func wrong(text string) *fault.Error { return fault.Configf("cannot be %.40q", text) }
+// invalidValue quotes the value, so it must not be used for secrets.
+func invalidValue(text string) *fault.Error { return fault.Configf("cannot be %.40q", text) }
 
 var separators = strings.NewReplacer(" ", "", "_", "", "-", "")
 
-// choose returns the choice that text spells, or text itself where any is allowed.
+// choose returns the choice that matches text, ignoring case and separators.
+// A setting with no list of choices takes any text.
 func choose(text string, choices []any) (string, *fault.Error) {
 	if len(choices) == 0 {
 		return text, nil
@@ -34,7 +35,7 @@ func choose(text string, choices []any) (string, *fault.Error) {
 			return names[i], nil
 		}
 	}
-	return "", wrong(text).Fix("Use one of: %s.", strings.Join(names, ", "))
+	return "", invalidValue(text).Fix("Use one of: %s.", strings.Join(names, ", "))
 }
 
 func parseBool(text string) (bool, *fault.Error) {
@@ -44,7 +45,7 @@ func parseBool(text string) (bool, *fault.Error) {
 	case "false", "no", "off", "0":
 		return false, nil
 	}
-	return false, wrong(text).Fix("Use true or false.")
+	return false, invalidValue(text).Fix("Use true or false.")
 }
 
 func parsePercent(text string) (float64, *fault.Error) {
@@ -52,7 +53,7 @@ func parsePercent(text string) (float64, *fault.Error) {
 	if err == nil && percent > 0 && percent <= 100 {
 		return percent, nil
 	}
-	return 0, wrong(text).Fix("Give a number above 0 and up to 100.")
+	return 0, invalidValue(text).Fix("Give a number above 0 and up to 100.")
 }
 
 // version is an API version, spelled like 66.0.
@@ -69,28 +70,28 @@ func (v *version) parse(text string) *fault.Error {
 			return nil
 		}
 	}
-	return wrong(text).Fix("Give %d.0 or a later version, such as 66.0.", oldestVersion)
+	return invalidValue(text).Fix("Give %d.0 or a later version, such as 66.0.", oldestVersion)
 }
 
-// span is a length of time.
-type span time.Duration
+// duration is a length of time, from zero to a hundred years.
+type duration time.Duration
 
-const longestSpan = 100 * 366 * 24 * time.Hour
+const longestDuration = 100 * 366 * 24 * time.Hour
 
-func (s *span) parse(text string) *fault.Error {
+func (s *duration) parse(text string) *fault.Error {
 	length, err := timetext.ParseDuration(text)
 	// A bare P or PT parses as zero, but in a setting it is a slip.
 	if err != nil || !strings.ContainsAny(text, "0123456789") {
-		return wrong(text).Fix("Give an ISO 8601 duration, such as PT30S, PT10M, PT2H or P7D.")
+		return invalidValue(text).Fix("Give an ISO 8601 duration, such as PT30S, PT10M, PT2H or P7D.")
 	}
-	if length < 0 || length > longestSpan {
-		return wrong(text).Fix("Give a duration from PT0S to P100Y.")
+	if length < 0 || length > longestDuration {
+		return invalidValue(text).Fix("Give a duration from PT0S to P100Y.")
 	}
-	*s = span(length)
+	*s = duration(length)
 	return nil
 }
 
-// interval is a span, or Never.
+// interval is a duration, or Never.
 type interval time.Duration
 
 func (i *interval) parse(text string) *fault.Error {
@@ -98,7 +99,7 @@ func (i *interval) parse(text string) *fault.Error {
 		*i = interval(Never)
 		return nil
 	}
-	problem := (*span)(i).parse(text)
+	problem := (*duration)(i).parse(text)
 	if problem != nil {
 		problem.Remedy += " To turn it off, write never."
 	}
@@ -115,10 +116,10 @@ func (d *date) parse(text string) *fault.Error {
 		return fault.Configf("is %q, where either number could be the month", text).Fix(remedy)
 	}
 	if err != nil {
-		return wrong(text).Fix(remedy)
+		return invalidValue(text).Fix(remedy)
 	}
 	if found.Year() < 1700 || found.Year() > 4000 {
-		return wrong(text).Fix("Give a date in Salesforce's range, the years 1700 to 4000.")
+		return invalidValue(text).Fix("Give a date in Salesforce's range, the years 1700 to 4000.")
 	}
 	*d = date(found.Truncate(time.Second))
 	return nil

@@ -34,7 +34,8 @@ func checkWhere(text string) (string, *fault.Error) {
 		return "", problem
 	}
 	const remedy = "Give only a condition, such as Type = 'Customer'."
-	switch clause := otherClause.FindStringSubmatch(code); {
+	clause := otherClause.FindStringSubmatch(code)
+	switch {
 	case text != "" && strings.TrimSpace(code) == "":
 		return "", fault.Configf("has no condition").Fix(remedy)
 	case clause != nil:
