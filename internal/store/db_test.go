@@ -165,8 +165,3 @@ func TestBulkyTableIsLeftOutOfCompaction(t *testing.T) {
 	const groups = "(SELECT count(DISTINCT row_group_id) FROM pragma_storage_info('%s'))"
 	assert.Equal(t, []string{"3|1|3"}, ask(t, db, fmt.Sprintf("SELECT "+groups+", "+groups+", (SELECT count(*) FROM account)", "t", "account")))
 }
-
-// With it on, TestTableFollowsAModel fails only now and then.
-func TestJoinFilterPushdownIsOff(t *testing.T) {
-	assert.Equal(t, []string{"join_filter_pushdown"}, ask(t, open(t, tempPath(t), Options{}), "SELECT current_setting('disabled_optimizers')"))
-}

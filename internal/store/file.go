@@ -58,9 +58,6 @@ func newFile(ctx context.Context, path, scratchDir string, o Options) (*file, er
 		"autoinstall_known_extensions":  {"false"},
 		"storage_compatibility_version": {"v1.2.0"},
 		"temp_directory":                {filepath.Join(scratchDir, "duckdb")},
-		// In DuckDB 2.0.0 the filter that a join pushes into a scan now and then
-		// drops a matching row, which left a key in a table twice.
-		"disabled_optimizers": {"join_filter_pushdown"},
 	}
 	if !o.ReadOnly {
 		threads := min(runtime.GOMAXPROCS(0), maxThreads)
