@@ -10,11 +10,11 @@ import (
 // more than it changed. So the store keeps an estimate of the bytes that have
 // gone to waste, and compacts when they are a fair share of the file.
 const (
-	debtKey = "uncompacted_bytes"
+	wasteKey = "uncompacted_bytes"
 	// commitDebt is for the part-filled blocks that a small commit leaves.
-	commitDebt = 1 << 20
+	commitWaste = 1 << 20
 	// minLoopDebt keeps a run of commits to a small file from compacting after each.
-	minLoopDebt = 8 * commitDebt
+	minLoopWaste = 8 * commitWaste
 	// rowDebt is the least for a row that was replaced or removed.
 	rowDebt = 512
 	// toleratedShare is the part of the file that may be waste: one in so many.
@@ -31,15 +31,15 @@ func (l *load) rowBytes() int64 {
 }
 
 // owe adds to the estimate, within the caller's transaction.
-func (s *session) owe(bytes int64) {
-	debt, _ := strconv.ParseInt(s.setting(debtKey), 10, 64)
-	s.debt = debt + bytes
-	s.setSetting(debtKey, strconv.FormatInt(s.debt, 10))
+func (s *session) addWaste(bytes int64) {
+	waste, _ := strconv.ParseInt(s.setting(wasteKey), 10, 64)
+	s.waste = waste + bytes
+	s.setSetting(wasteKey, strconv.FormatInt(s.waste, 10))
 }
 
 // checkpoint empties the write-ahead log, and reclaims the waste if there is enough of it.
 func (s *session) checkpoint() {
-	if !s.indebted() {
+	if !s.compactionDue() {
 		s.unlimited("CHECKPOINT " + alias)
 		return
 	}
@@ -48,13 +48,13 @@ func (s *session) checkpoint() {
 	} else {
 		s.exec("RESET max_vacuum_tasks")
 	}
-	s.transaction(func() { s.setSetting(debtKey, "0") })
-	s.debt = 0
+	s.transaction(func() { s.setSetting(wasteKey, "0") })
+	s.waste = 0
 	s.unlimited("CHECKPOINT " + alias)
 	s.always("SET max_vacuum_tasks = 0")
 }
 
-func (s *session) indebted() bool {
+func (s *session) compactionDue() bool {
 	info, err := os.Stat(s.path)
-	return err == nil && s.debt*toleratedShare >= info.Size()
+	return err == nil && s.waste*toleratedShare >= info.Size()
 }

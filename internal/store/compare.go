@@ -60,21 +60,21 @@ func (c *comparison) sides(s *session) sides {
 		table = newShape(c.reader.place)
 		storedRows = "(SELECT 0::BIGINT AS rowid, NULL::TIMESTAMPTZ AS _deleted_at LIMIT 0)"
 	}
-	needs := make([]need, len(columns))
+	requirements := make([]columnRequirements, len(columns))
 	if len(c.segments) > 0 {
-		needs = c.segments.total().needs
+		requirements = c.segments.total().requirements
 	}
 	// Values meet in a type that holds both sides, so that no rounding hides a difference.
 	types, stored, read := make([]sqlType, len(columns)), make([]string, len(columns)), make([]string, len(columns))
 	deleted := "false"
 	for i, column := range columns {
 		has, value := declaredType(column), "NULL::"+string(declaredType(column))
-		measure := func() need { return need{} }
+		measure := func() columnRequirements { return columnRequirements{} }
 		if kept := table.column(column.Name); kept != nil {
 			has, value = kept.sqlType, ident(kept.name)
-			measure = func() need { return s.measure(table.place, kept.name) }
+			measure = func() columnRequirements { return s.measure(table.place, kept.name) }
 		}
-		types[i] = widen(has, declaredType(column), needs[i], measure)
+		types[i] = widen(has, declaredType(column), requirements[i], measure)
 		stored[i], read[i] = convert(value, has, types[i])+" AS "+cell(i), cell(i)
 		if c.reader.layout.index(column.Name) == c.reader.flag {
 			read[i] = fmt.Sprintf("coalesce(%s, 'false') AS %[1]s", cell(i))
@@ -129,35 +129,35 @@ func (c *comparison) listDifferences(s *session, both sides, tally *rows.Tally) 
 	s.execf("CREATE OR REPLACE TEMP TABLE %s AS "+summary, stage, "seq", stamp, c.rowHash(), both.org)
 	s.execf("DELETE FROM %s WHERE seq IN (SELECT s.seq FROM %[1]s s JOIN (SELECT id, max(seq) AS latest FROM %[1]s GROUP BY id HAVING count(*) > 1) r ON s.id = r.id AND s.seq < r.latest)", stage)
 	// No index keeps a key from being stored twice. Such a row is stale, and counts once.
-	s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT c0::VARCHAR AS id, max(row_id) AS row_id FROM %s GROUP BY c0 HAVING count(*) > 1", layers, both.copy)
+	s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT c0::VARCHAR AS id, max(row_id) AS row_id FROM %s GROUP BY c0 HAVING count(*) > 1", repeatedKeys, both.copy)
 	s.execf(`CREATE OR REPLACE TEMP TABLE %s AS FROM (
 			SELECT coalesce(o.id, t.id) AS id, o.seq, t.row_id, o.stamp AS org_stamp, t.stamp AS copy_stamp,
 				CASE WHEN t.deleted IS NOT FALSE THEN CASE WHEN NOT o.deleted THEN '%s' END
 					WHEN o.seq IS NULL THEN '%s' WHEN o.digest <> t.digest OR twice.id IS NOT NULL THEN '%s' END AS kind
-			FROM %s o FULL JOIN (`+summary+`) t ON o.id = t.id LEFT JOIN `+layers+` twice ON twice.id = t.id
+			FROM %s o FULL JOIN (`+summary+`) t ON o.id = t.id LEFT JOIN `+repeatedKeys+` twice ON twice.id = t.id
 			WHERE twice.id IS NULL OR twice.row_id = t.row_id
-		) WHERE kind IS NOT NULL`, hits, rows.Missing, rows.Leftover, rows.Stale, stage, "row_id", stamp, c.rowHash(), both.copy)
+		) WHERE kind IS NOT NULL`, matches, rows.Missing, rows.Leftover, rows.Stale, stage, "row_id", stamp, c.rowHash(), both.copy)
 	s.one(fmt.Sprintf("SELECT count(*) FILTER (kind = '%s'), count(*) FILTER (kind = '%s'), count(*) FILTER (kind = '%s') FROM %s",
-		rows.Missing, rows.Stale, rows.Leftover, hits), &tally.Missing, &tally.Stale, &tally.Leftover)
+		rows.Missing, rows.Stale, rows.Leftover, matches), &tally.Missing, &tally.Stale, &tally.Leftover)
 	c.nameColumns(s, both, tally.Stale)
 }
 
 // nameColumns fills the result. Only the stale rows are read again, to find the columns that differ.
 func (c *comparison) nameColumns(s *session, both sides, stale int64) {
 	hashes := list(c.layout.columns, func(i int, _ rows.Column) string { return fmt.Sprintf("(hash(%s) >> 32)::UINTEGER AS %[1]s", cell(i)) })
-	for _, side := range [][3]string{{stage, "seq", both.org}, {olds, "row_id", both.copy}} {
+	for _, side := range [][3]string{{stage, "seq", both.org}, {storedRows, "row_id", both.copy}} {
 		s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT %s, %s FROM %s WHERE %t AND %[2]s IN (SELECT %[2]s FROM %[6]s WHERE kind = '%[7]s')",
-			side[0], side[1], hashes, side[2], stale > 0, hits, rows.Stale)
+			side[0], side[1], hashes, side[2], stale > 0, matches, rows.Stale)
 	}
-	s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT kind, id, org_stamp, copy_stamp, '' AS differing FROM %s WHERE kind <> '%s'", c.result, hits, rows.Stale)
+	s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT kind, id, org_stamp, copy_stamp, '' AS differing FROM %s WHERE kind <> '%s'", c.result, matches, rows.Stale)
 	differing := list(c.layout.columns, func(i int, _ rows.Column) string { return fmt.Sprintf("(o.%s <> t.%[1]s)::INTEGER", cell(i)) })
 	slices := (stale*int64(len(c.layout.columns)) + joinedCells - 1) / joinedCells
 	for slice := range slices {
 		s.execf(`INSERT INTO %s SELECT kind, id, org_stamp, copy_stamp, concat(%s)
 			FROM (FROM %s WHERE kind = '%s' AND row_id %% %d = %d) d JOIN %s o ON o.seq = d.seq
-			JOIN (FROM %s WHERE row_id %% %[5]d = %[6]d) t ON t.row_id = d.row_id`, c.result, differing, hits, rows.Stale, slices, slice, stage, olds)
+			JOIN (FROM %s WHERE row_id %% %[5]d = %[6]d) t ON t.row_id = d.row_id`, c.result, differing, matches, rows.Stale, slices, slice, stage, storedRows)
 	}
-	s.execf("DROP TABLE %s; DROP TABLE %s; DROP TABLE %s; DROP TABLE %s", stage, hits, olds, layers)
+	s.execf("DROP TABLE %s; DROP TABLE %s; DROP TABLE %s; DROP TABLE %s", stage, matches, storedRows, repeatedKeys)
 }
 
 func (c *comparison) Differences(ctx context.Context, kind rows.Mismatch, after string, limit int) (page []rows.Difference, err error) {

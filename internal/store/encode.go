@@ -25,7 +25,7 @@ var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
 func newEncoder(l *layout) *encoder {
 	e := encoders.Get().(*encoder)
-	*e = encoder{text: e.text[:0], columns: l.columns, contents: contents{needs: append(e.needs[:0], make([]need, len(l.columns))...)}}
+	*e = encoder{text: e.text[:0], columns: l.columns, contents: contents{requirements: append(e.requirements[:0], make([]columnRequirements, len(l.columns))...)}}
 	if l.keys != nil {
 		e.keys = newEncoder(l.keys)
 	}
@@ -54,7 +54,7 @@ func (e *encoder) begin(seq int64, keep, at []byte, by rows.DeletedBy) {
 
 // cells writes a row's columns, from the one at position first.
 func (e *encoder) cells(batch *rows.Batch, row []rows.Cell, first int) {
-	text, columns, needs := e.text, e.columns[first:], e.needs[first:]
+	text, columns, requirements := e.text, e.columns[first:], e.requirements[first:]
 	for i, cell := range row {
 		text = append(text, ',')
 		if cell.IsNull() {
@@ -62,9 +62,9 @@ func (e *encoder) cells(batch *rows.Batch, row []rows.Cell, first int) {
 		}
 		value, kind := batch.Text(cell), columns[i].Kind
 		if cell.Misfit() {
-			needs[i].text = true
+			requirements[i].text = true
 		} else if kind != rows.Text {
-			needs[i].observe(kind, value)
+			requirements[i].observe(kind, value)
 		}
 		switch {
 		case !cell.Plain():
@@ -82,7 +82,7 @@ func (e *encoder) cells(batch *rows.Batch, row []rows.Cell, first int) {
 func (e *encoder) flag(i int, deleted bool) {
 	e.text = strconv.AppendBool(append(e.text, ','), deleted)
 	if e.columns[i].Kind != rows.Boolean {
-		e.needs[i].text = true
+		e.requirements[i].text = true
 	}
 }
 

@@ -47,8 +47,8 @@ type file struct {
 	// dropped holds the tables that vanished while the file was released.
 	dropped  map[place]bool
 	lastTick time.Time
-	// debt is the last estimate of waste that was saved.
-	debt         int64
+	// waste is the last saved estimate of the bytes that compaction could free.
+	waste        int64
 	warnedOfName bool
 }
 

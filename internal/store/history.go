@@ -35,15 +35,15 @@ func (l *load) historyType(kept *storedColumn, current sqlType) sqlType {
 		}
 		return varchar
 	}
-	return widen(kept.sqlType, current, need{}, nil)
+	return widen(kept.sqlType, current, columnRequirements{}, nil)
 }
 
 // catchUpHistory adds the rows that were written while no history was kept.
 func (l *load) catchUpHistory() {
-	behind := l.s.scratch(hits, `SELECT t.rowid AS row_id FROM %s t ANTI JOIN (FROM %s WHERE _valid_to IS NULL) h ON %s AND h._synced_at = t._synced_at`,
+	behind := l.s.scratch(matches, `SELECT t.rowid AS row_id FROM %s t ANTI JOIN (FROM %s WHERE _valid_to IS NULL) h ON %s AND h._synced_at = t._synced_at`,
 		l.place, l.history.place, l.sameRow("t", "h"))
 	if behind > 0 {
-		l.addVersionsFrom(fmt.Sprintf("(FROM %s WHERE rowid IN (FROM %s))", l.place, hits))
+		l.addVersionsFrom(fmt.Sprintf("(FROM %s WHERE rowid IN (FROM %s))", l.place, matches))
 	}
 }
 
@@ -71,13 +71,13 @@ func (l *load) addVersionsFrom(source string) {
 				WHEN greatest(t._deleted_at, %[3]s) > h._valid_from THEN greatest(t._deleted_at, %[3]s)
 				ELSE greatest(t._synced_at, h._valid_from + INTERVAL 1 MICROSECOND) END AS _valid_from
 		FROM %s t LEFT JOIN (SELECT rowid, %s, _valid_from FROM %s h WHERE _valid_to IS NULL) h ON %s`,
-		fresh, keys("t"), stamp, source, keys("h"), history, l.sameRow("t", "h"))
-	s.execf("UPDATE %s h SET _valid_to = v._valid_from FROM %s v WHERE h.rowid = v.rowid", history, fresh)
+		newVersions, keys("t"), stamp, source, keys("h"), history, l.sameRow("t", "h"))
+	s.execf("UPDATE %s h SET _valid_to = v._valid_from FROM %s v WHERE h.rowid = v.rowid", history, newVersions)
 	s.execf("INSERT INTO %s (%s, _valid_from) SELECT %s, v._valid_from FROM %s t JOIN %s v ON %s", history,
 		list(l.target.columns, func(_ int, column storedColumn) string { return ident(column.name) }),
 		list(l.target.columns, func(_ int, column storedColumn) string {
 			return convert("t."+ident(column.name), column.sqlType, l.history.column(column.name).sqlType)
-		}), source, fresh, l.sameRow("t", "v"))
+		}), source, newVersions, l.sameRow("t", "v"))
 }
 
 func (l *load) sameRow(a, b string) string {

@@ -10,15 +10,15 @@ const mergeBytes = 24 << 20
 
 // The temporary tables of a merge.
 const (
-	stage   = "_sync_stage"
-	layers  = "_sync_layers"
-	hits    = "_sync_hits"
-	olds    = "_sync_olds"
-	changed = "_sync_changed"
-	fresh   = "_sync_versions"
+	stage        = "_sync_stage"
+	repeatedKeys = "_sync_repeated_keys"
+	matches      = "_sync_matches"
+	storedRows   = "_sync_stored_rows"
+	changed      = "_sync_changed"
+	newVersions  = "_sync_versions"
 )
 
-var scratchTables = []string{stage, layers, hits, olds, changed, fresh}
+var scratchTables = []string{stage, repeatedKeys, matches, storedRows, changed, newVersions}
 
 // load is one attempt at a piece of work. It changes nothing in the writer
 // until it is committed, and so can be repeated.
@@ -42,30 +42,30 @@ type load struct {
 func (s *session) plan(k *work) *load {
 	l := &load{Writer: k.writer, work: k, s: s}
 	l.stateless = l.stateless || s.dropped[l.place.folded()] && !l.table.Replace
-	needs := make([]need, len(l.layout.columns))
+	requirements := make([]columnRequirements, len(l.layout.columns))
 	for _, g := range k.segments {
 		for i, column := range g.layout.columns {
 			if g.layout != l.layout {
-				needs[l.layout.index(column.Name)].include(g.needs[i])
+				requirements[l.layout.index(column.Name)].include(g.requirements[i])
 			} else {
-				needs[i].include(g.needs[i])
+				requirements[i].include(g.requirements[i])
 			}
 		}
 	}
 	if l.table.Replace {
-		l.planReplacement(needs)
+		l.planReplacement(requirements)
 		return l
 	}
-	l.planTable(l.place, needs)
+	l.planTable(l.place, requirements)
 	if l.table.History && len(l.key) > 0 {
 		l.planHistory()
 	}
 	return l
 }
 
-func (l *load) planTable(p place, needs []need) {
+func (l *load) planTable(p place, requirements []columnRequirements) {
 	s, stored := l.s, l.s.table(p)
-	l.target, l.empty = s.wantedShape(p, l.table.Comment, l.layout.columns, needs), stored == nil
+	l.target, l.empty = s.wantedShape(p, l.table.Comment, l.layout.columns, requirements), stored == nil
 	final := p == l.place
 	if l.target.sameAs(stored) && (!final || s.known().views[p.beside("live").folded()]) {
 		return
@@ -161,10 +161,10 @@ func (l *load) allNew(gs segments, types []sqlType) bool {
 		keyTypes = append(keyTypes, types[i])
 	}
 	count := keyFiles.total().rows
-	keys := l.s.scratch(hits, "SELECT DISTINCT %s FROM %s", list(l.key, func(n, i int) string { return cell(n) + " AS " + cell(i) }), keyFiles.read(keyTypes))
+	keys := l.s.scratch(matches, "SELECT DISTINCT %s FROM %s", list(l.key, func(n, i int) string { return cell(n) + " AS " + cell(i) }), keyFiles.read(keyTypes))
 	var stored int64
 	if keys == count && !l.empty {
-		l.s.one(fmt.Sprintf("SELECT count(*) FROM %s t JOIN %s s ON %s", l.target.place, hits, l.sameKey("t", "s")), &stored)
+		l.s.one(fmt.Sprintf("SELECT count(*) FROM %s t JOIN %s s ON %s", l.target.place, matches, l.sameKey("t", "s")), &stored)
 	}
 	return keys == count && stored == 0
 }

@@ -85,7 +85,7 @@ func (db *DB) loadRound(ctx context.Context, round []*work) {
 		if divisible && len(round) == 1 {
 			s.err = s.explainTableFailure(round[0].writer, s.err)
 		}
-		if s.err == nil && s.debt >= minLoopDebt && s.indebted() {
+		if s.err == nil && s.waste >= minLoopWaste && s.compactionDue() {
 			s.checkpoint()
 		}
 		return nil
@@ -132,16 +132,16 @@ func (s *session) commit(round []*work) []*load {
 		transaction = s.checkpointed
 	}
 	transaction(func() {
-		debt, large := int64(0), false
+		waste, large := int64(0), false
 		for _, l := range loads {
 			l.run()
-			debt, large = debt+l.replaced*l.rowBytes(), large || l.changes.Written-l.replaced >= rowGroupRows
+			waste, large = waste+l.replaced*l.rowBytes(), large || l.changes.Written-l.replaced >= rowGroupRows
 		}
 		s.saveStates(loads)
 		if !large {
-			debt += commitDebt
+			waste += commitWaste
 		}
-		s.owe(debt)
+		s.addWaste(waste)
 		s.exec("DROP TABLE IF EXISTS " + strings.Join(scratchTables, "; DROP TABLE IF EXISTS "))
 	})
 	return loads

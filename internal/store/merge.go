@@ -20,9 +20,9 @@ func (l *load) merge(gs segments) {
 	}
 	var depth int
 	l.layer()
-	l.s.one("SELECT max(layer) FROM "+layers, &depth)
+	l.s.one("SELECT max(layer) FROM "+repeatedKeys, &depth)
 	for layer := 1; layer <= depth && l.s.err == nil; layer++ {
-		l.mergeLayer(fmt.Sprintf("(FROM %s WHERE seq IN (SELECT seq FROM %s WHERE layer = %d))", stage, layers, layer), total.partial)
+		l.mergeLayer(fmt.Sprintf("(FROM %s WHERE seq IN (SELECT seq FROM %s WHERE layer = %d))", stage, repeatedKeys, layer), total.partial)
 	}
 }
 
@@ -33,7 +33,7 @@ func (l *load) layer() {
 	if l.table.NewestWins && l.cursor >= 0 {
 		order, newest = l.ordered(cell(l.cursor)), "rank DESC, seq DESC"
 	}
-	l.s.scratch(layers, `SELECT seq, layer FROM (
+	l.s.scratch(repeatedKeys, `SELECT seq, layer FROM (
 			SELECT *, sum(starts::INTEGER) OVER (PARTITION BY %[1]s ORDER BY seq) AS layer FROM (
 				SELECT *, %[5]t OR %[6]s OR lane IS DISTINCT FROM lag(lane) OVER (PARTITION BY %[1]s ORDER BY seq) AS starts
 				FROM (SELECT %[1]s, seq, keep, %[3]s AS rank, concat(keep, '/', %[3]s IS NULL, '/', why) AS lane FROM %[2]s)))
@@ -64,7 +64,7 @@ func (l *load) mergeLayer(source string, partial bool) {
 		var tombstones, others int64
 		s.one(fmt.Sprintf("SELECT count(*) FILTER (%s), count(*) FILTER (NOT %[1]s) FROM %s", isTombstone, source), &tombstones, &others)
 		if tombstones > 0 {
-			l.bury(fmt.Sprintf("(FROM %s WHERE %s)", source, isTombstone))
+			l.applyTombstones(fmt.Sprintf("(FROM %s WHERE %s)", source, isTombstone))
 		}
 		if source = fmt.Sprintf("(FROM %s WHERE NOT %s)", source, isTombstone); others == 0 {
 			return
@@ -83,7 +83,7 @@ func (l *load) mergeLayer(source string, partial bool) {
 		return
 	}
 	l.changes.add(Changes{written, deleted})
-	l.replaced += s.execf("DELETE FROM %s WHERE rowid IN (SELECT row_id FROM %s WHERE seq IN (SELECT rowid.seq FROM %s))", table, hits, changed)
+	l.replaced += s.execf("DELETE FROM %s WHERE rowid IN (SELECT row_id FROM %s WHERE seq IN (SELECT rowid.seq FROM %s))", table, matches, changed)
 	s.execf("INSERT INTO %s SELECT * EXCLUDE (rowid) FROM %s WHERE NOT %t OR _deleted_at IS NULL", table, changed, l.db.options.HardDelete)
 	l.empty = false
 	if l.history != nil {
@@ -103,7 +103,7 @@ func (l *load) fetchOlds(source string, partial bool) bool {
 	if l.table.NewestWins && l.cursor >= 0 {
 		newest = l.ordered("t."+ident(l.table.Cursor)) + " DESC NULLS LAST, " + newest
 	}
-	if l.s.scratch(hits, `SELECT t.rowid AS row_id, s.seq, %s AS moved, row_number() OVER (PARTITION BY s.seq ORDER BY %s) = 1 AS stands
+	if l.s.scratch(matches, `SELECT t.rowid AS row_id, s.seq, %s AS moved, row_number() OVER (PARTITION BY s.seq ORDER BY %s) = 1 AS stands
 		FROM %s t JOIN %s s ON %s`, moved, newest, table, source, l.sameKey("t", "s")) == 0 {
 		return false
 	}
@@ -115,7 +115,7 @@ func (l *load) fetchOlds(source string, partial bool) bool {
 	}
 	l.s.execf(`CREATE OR REPLACE TEMP TABLE %s AS
 		SELECT rowid AS rowid, * FROM %s WHERE %s UNION ALL BY NAME SELECT rowid AS rowid, * EXCLUDE (%s) FROM %[2]s WHERE %[5]s`,
-		olds, table, l.s.among("stands AND NOT moved"), strings.Join(append(replaced, syncedAtColumn), ", "), l.s.among("stands AND moved"))
+		storedRows, table, l.s.among("stands AND NOT moved"), strings.Join(append(replaced, syncedAtColumn), ", "), l.s.among("stands AND moved"))
 	return true
 }
 
@@ -123,8 +123,8 @@ func (l *load) fetchOlds(source string, partial bool) bool {
 // row groups: rows that come back unchanged were mostly written last.
 func (s *session) among(condition string) string {
 	var first, last int64
-	s.one(fmt.Sprintf("SELECT coalesce(min(row_id), 1), coalesce(max(row_id), 0) FROM %s WHERE %s", hits, condition), &first, &last)
-	return fmt.Sprintf("rowid BETWEEN %d AND %d AND rowid IN (SELECT row_id FROM %s WHERE %s)", first, last, hits, condition)
+	s.one(fmt.Sprintf("SELECT coalesce(min(row_id), 1), coalesce(max(row_id), 0) FROM %s WHERE %s", matches, condition), &first, &last)
+	return fmt.Sprintf("rowid BETWEEN %d AND %d AND rowid IN (SELECT row_id FROM %s WHERE %s)", first, last, matches, condition)
 }
 
 // changedRows is the query for the rows as they will be, less those that stay
@@ -147,7 +147,7 @@ func (l *load) changedRows(source string, partial bool, now string) string {
 	}
 	conditions := []string{
 		fmt.Sprintf("(o.rowid IS NULL OR row(%s) IS DISTINCT FROM row(%s) OR %t AND s.why IS NOT NULL OR s.seq IN (SELECT seq FROM %s WHERE NOT stands))",
-			strings.Join(arriving, ", "), strings.Join(stored, ", "), l.db.options.HardDelete, hits),
+			strings.Join(arriving, ", "), strings.Join(stored, ", "), l.db.options.HardDelete, matches),
 		l.notOlder(),
 	}
 	if l.db.options.HardDelete {
@@ -160,7 +160,7 @@ func (l *load) changedRows(source string, partial bool, now string) string {
 				return value + " AS " + ident(column.name)
 			}
 			return "o." + ident(column.name)
-		}), source, olds, l.sameKey("o", "s"), strings.Join(conditions, " AND "))
+		}), source, storedRows, l.sameKey("o", "s"), strings.Join(conditions, " AND "))
 }
 
 // notOlder is false where the arriving row s must yield to the stored row o. A

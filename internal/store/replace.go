@@ -29,7 +29,7 @@ func displayName(p place) string {
 
 // planReplacement sends the rows to a table of their own, unless all of them
 // are here at once and suit the table as it is.
-func (l *load) planReplacement(needs []need) {
+func (l *load) planReplacement(requirements []columnRequirements) {
 	s := l.s
 	if len(l.segments) == 0 && !l.complete {
 		return
@@ -41,9 +41,9 @@ func (l *load) planReplacement(needs []need) {
 			return ours && (isFleeting(p) || p != incoming.folded())
 		})
 		if stored := s.table(l.place); l.complete && !s.has(incoming) && stored != nil {
-			suits := s.wantedShape(incoming, l.table.Comment, l.layout.columns, needs).sameAs(stored)
+			suits := s.wantedShape(incoming, l.table.Comment, l.layout.columns, requirements).sameAs(stored)
 			if suits || len(l.segments) == 0 {
-				l.planTable(l.place, needs)
+				l.planTable(l.place, requirements)
 				return
 			}
 		}
@@ -52,7 +52,7 @@ func (l *load) planReplacement(needs []need) {
 	if l.gathered > 0 && !s.has(l.incoming) {
 		s.fail(fmt.Errorf("the table %s was dropped while it was being filled", l.incoming.name))
 	}
-	l.planTable(l.incoming, needs)
+	l.planTable(l.incoming, requirements)
 }
 
 // swaps reports whether run puts another table in the place of the old one.

@@ -21,7 +21,7 @@ func (db *DB) RecordRun(ctx context.Context, run Run) error {
 		s.exec(fmt.Sprintf("INSERT INTO %s SELECT coalesce(max(id), 0) + 1, ?, ?, ?, ?, ?, ?, nullif(?, '') FROM %[1]s", runsTable),
 			run.Command, run.Started, run.Ended, run.Rows, run.Deletes, run.APICalls, strings.ToValidUTF8(run.Error, "?"))
 		s.execf("DELETE FROM %s WHERE id <= (SELECT max(id) FROM %[1]s) - %d", runsTable, maxRuns)
-		s.owe(commitDebt)
+		s.addWaste(commitWaste)
 	})
 }
 

@@ -18,7 +18,7 @@ var (
 
 // wantedShape returns the table at p as it has to be to take the columns and
 // their values. Stored columns stay, in their order.
-func (s *session) wantedShape(p place, comment string, columns []rows.Column, needs []need) *shape {
+func (s *session) wantedShape(p place, comment string, columns []rows.Column, requirements []columnRequirements) *shape {
 	wanted := newShape(p)
 	if stored := s.table(p); stored != nil {
 		wanted.comment = stored.comment
@@ -28,13 +28,13 @@ func (s *session) wantedShape(p place, comment string, columns []rows.Column, ne
 	}
 	setComment(&wanted.comment, comment)
 	for i, declared := range columns {
-		measure := func() need { return s.measure(p, declared.Name) }
+		measure := func() columnRequirements { return s.measure(p, declared.Name) }
 		if wanted.column(declared.Name) == nil {
 			wanted.add(storedColumn{name: declared.Name, sqlType: declaredType(declared)})
-			measure = func() need { return need{} }
+			measure = func() columnRequirements { return columnRequirements{} }
 		}
 		column := wanted.column(declared.Name)
-		column.sqlType = widen(column.sqlType, declaredType(declared), needs[i], measure)
+		column.sqlType = widen(column.sqlType, declaredType(declared), requirements[i], measure)
 		setComment(&column.comment, declared.Comment)
 	}
 	wanted.addMissing(markColumns)

@@ -38,7 +38,7 @@ func newSpool(path string, readOnly bool) (*spool, error) {
 
 func (s *spool) newSegment(l *layout) *segment {
 	path := filepath.Join(s.dir, strconv.FormatInt(s.last.Add(1), 10)+".csv")
-	g := &segment{path: path, layout: l, contents: contents{needs: make([]need, len(l.columns))}}
+	g := &segment{path: path, layout: l, contents: contents{requirements: make([]columnRequirements, len(l.columns))}}
 	if l.keys != nil {
 		g.keys = s.newSegment(l.keys)
 	}
@@ -79,15 +79,15 @@ type contents struct {
 	// bulkyBytes is the part of bytes that is in bulky rows.
 	bulkyBytes int64
 	// partial is set if any row has a keep.
-	partial bool
-	needs   []need
+	partial      bool
+	requirements []columnRequirements
 }
 
 func (c *contents) include(other *contents) {
 	c.rows, c.bytes, c.longestRow = c.rows+other.rows, c.bytes+other.bytes, max(c.longestRow, other.longestRow)
 	c.partial, c.bulkyBytes = c.partial || other.partial, c.bulkyBytes+other.bulkyBytes
-	for i := range other.needs {
-		c.needs[i].include(other.needs[i])
+	for i := range other.requirements {
+		c.requirements[i].include(other.requirements[i])
 	}
 }
 
@@ -129,7 +129,7 @@ func (g *segment) remove() error {
 type segments []*segment
 
 func (gs segments) total() contents {
-	sum := contents{needs: make([]need, len(gs[0].needs))}
+	sum := contents{requirements: make([]columnRequirements, len(gs[0].requirements))}
 	for _, g := range gs {
 		sum.include(&g.contents)
 	}

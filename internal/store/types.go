@@ -53,9 +53,9 @@ func (t sqlType) isNumber() bool  { return t == bigint || t == double || t.isDec
 func (t sqlType) isMoment() bool  { return t == date || t == timestamp || t == timestampTZ }
 
 // widen returns the type for a column that has the stored type, is now
-// declared as another, and is to take values that have the need n. A type only
-// ever moves toward VARCHAR. measure gives the need of the stored values.
-func widen(stored, declared sqlType, n need, measure func() need) sqlType {
+// declared as another, and is to take values with the requirements n. A type only
+// ever moves toward VARCHAR. measure gives the requirements of the stored values.
+func widen(stored, declared sqlType, n columnRequirements, measure func() columnRequirements) sqlType {
 	switch {
 	case n.text:
 		return varchar
@@ -69,7 +69,7 @@ func widen(stored, declared sqlType, n need, measure func() need) sqlType {
 	return varchar
 }
 
-func widenNumber(stored, declared sqlType, n need, measure func() need) sqlType {
+func widenNumber(stored, declared sqlType, n columnRequirements, measure func() columnRequirements) sqlType {
 	_, storedScale := stored.digits()
 	_, declaredScale := declared.digits()
 	outgrown := stored == bigint && declared != bigint || stored.isDecimal() && declaredScale > storedScale
@@ -121,8 +121,8 @@ func isoText(moment, layout string) string {
 	return fmt.Sprintf(`regexp_replace(strftime(%s, '%s.%%fZ'), '0{1,3}Z$', 'Z')`, moment, layout)
 }
 
-// measure returns the need of the numbers that a column holds.
-func (s *session) measure(p place, column string) (n need) {
+// measure returns the requirements of the numbers that a column holds.
+func (s *session) measure(p place, column string) (n columnRequirements) {
 	var text []byte
 	s.each(fmt.Sprintf("SELECT DISTINCT %s::VARCHAR FROM %s WHERE %[1]s IS NOT NULL", ident(column), p), []any{&text}, func() {
 		if number := canonicalNumber(text); number != nil {

@@ -8,7 +8,7 @@ import (
 )
 
 // need is what the values seen in a column ask of its type.
-type need struct {
+type columnRequirements struct {
 	// whole and scale are the most digits before and after the point.
 	whole, scale int
 	// pastBigint and pastDouble are set by a number that the type cannot hold exactly.
@@ -17,13 +17,13 @@ type need struct {
 	text bool
 }
 
-func (n *need) include(other need) {
+func (n *columnRequirements) include(other columnRequirements) {
 	n.whole, n.scale = max(n.whole, other.whole), max(n.scale, other.scale)
 	n.pastBigint, n.pastDouble, n.text = n.pastBigint || other.pastBigint, n.pastDouble || other.pastDouble, n.text || other.text
 }
 
 // observe takes the canonical text of a value of the given kind.
-func (n *need) observe(kind rows.Kind, text []byte) {
+func (n *columnRequirements) observe(kind rows.Kind, text []byte) {
 	switch kind {
 	case rows.Integer, rows.Double, rows.Decimal:
 		n.observeNumber(text)
@@ -36,7 +36,7 @@ func (n *need) observe(kind rows.Kind, text []byte) {
 	}
 }
 
-func (n *need) observeNumber(text []byte) {
+func (n *columnRequirements) observeNumber(text []byte) {
 	digits := text
 	if len(digits) > 0 && digits[0] == '-' {
 		digits = digits[1:]
@@ -103,7 +103,7 @@ func hasLoneSurrogate(text []byte) bool {
 }
 
 // fits reports whether a number type holds the values.
-func (n *need) fits(t sqlType) bool {
+func (n *columnRequirements) fits(t sqlType) bool {
 	switch t {
 	case bigint:
 		return n.scale == 0 && !n.pastBigint
