@@ -25,17 +25,18 @@ const (
 type Emitter struct {
 	out    *Output
 	stream Descriptor
-	// tombstones adds their keys to every record, since nulls are explicit.
+	// tombstones is set when the stream may send tombstones. Every record then has
+	// their keys too, as null, because a record spells out all of its schema's keys.
 	tombstones bool
 
 	table rows.Table
 	// head is a record's text up to its data; keys has each column's key with
 	// the punctuation before it; tail follows the last value.
-	head, tail string
-	keys       []string
-	lines      []byte
-	unsaved    int64
-	running    bool
+	head, tail        string
+	keys              []string
+	lines             []byte
+	recordsSinceState int64
+	running           bool
 }
 
 // NewEmitter returns the emitter of one stream.
@@ -49,10 +50,12 @@ func NewEmitter(out *Output, stream Descriptor, tombstones bool) *Emitter {
 
 func quote(text string) string { return string(scan.AppendString(nil, []byte(text))) }
 
-// Declare sets the columns of the batches that follow. binned says that the
+// Declare sets the columns of the batches that follow. hasIsDeleted says that the
 // object has a field of its own for deleted rows, selected or not.
-func (e *Emitter) Declare(table rows.Table, binned bool) {
-	e.table, e.keys, e.tail = table, nil, "}"
+func (e *Emitter) Declare(table rows.Table, hasIsDeleted bool) {
+	e.table = table
+	e.keys = nil
+	e.tail = "}"
 	for i, column := range table.Columns {
 		opener := ","
 		if i == 0 {
@@ -62,7 +65,7 @@ func (e *Emitter) Declare(table rows.Table, binned bool) {
 	}
 	if e.tombstones && len(table.Key) > 0 {
 		e.tail = fmt.Sprintf(`,%q:null,%q:null}`, DeletedAtKey, DeletedByKey)
-		if !binned {
+		if !hasIsDeleted {
 			e.tail = fmt.Sprintf(`,%q:false`, IsDeletedKey) + e.tail
 		}
 	}
@@ -83,7 +86,7 @@ func (e *Emitter) Upsert(_ context.Context, batch *rows.Batch) error {
 			lines = scan.AppendCell(append(lines, e.keys[i]...), batch, cell, columns[i].Kind)
 		}
 		lines = append(lines, tail...)
-		// Keys can outweigh the cells many times over.
+		// Print in pieces: with its keys, a batch can be many times its own size.
 		if len(lines) >= rows.BatchBytes {
 			if err := e.print(lines, 0); err != nil {
 				return err
@@ -114,7 +117,8 @@ func (e *Emitter) Delete(_ context.Context, gone []rows.Tombstone) error {
 	for _, row := range gone {
 		at := quote(row.At.UTC().Format(rows.TimestampLayout))
 		lines = fmt.Appendf(lines, `%s{%s:%s,%s:true`, e.head, quote(e.table.Key[0]), quote(row.ID), quote(cmp.Or(e.table.Deleted, IsDeletedKey)))
-		if i := e.table.Index(e.table.Cursor); i >= 0 && e.table.Columns[i].Kind == rows.Date {
+		i := e.table.Index(e.table.Cursor)
+		if i >= 0 && e.table.Columns[i].Kind == rows.Date {
 			lines = fmt.Appendf(lines, `,%s:%q`, quote(e.table.Cursor), row.At.UTC().Format(time.DateOnly))
 		} else if i >= 0 {
 			lines = fmt.Appendf(lines, `,%s:%s`, quote(e.table.Cursor), at)
@@ -136,7 +140,7 @@ func (e *Emitter) print(lines []byte, records int) error {
 		e.running = true
 		e.Status(Running)
 	}
-	e.unsaved += int64(records)
+	e.recordsSinceState += int64(records)
 	return e.out.write(lines)
 }
 
@@ -166,16 +170,17 @@ func (e *Emitter) state(state json.RawMessage, complete bool) error {
 		return err
 	}
 	if len(state) > len("{}") {
+		// Join the two objects: {"read_complete":true} and {"a":1} become one.
 		marked = append(append(marked[:len(marked)-1], ','), state[1:]...)
 	}
 	payload, err := json.Marshal(State{
 		Type:        "STREAM",
 		Stream:      &StreamState{Descriptor: e.stream, State: marked},
-		SourceStats: &Stats{RecordCount: Count(e.unsaved)},
+		SourceStats: &Stats{RecordCount: Count(e.recordsSinceState)},
 	})
 	if err != nil {
 		return err
 	}
-	e.unsaved = 0
+	e.recordsSinceState = 0
 	return e.out.Send(Message{Type: "STATE", State: payload})
 }

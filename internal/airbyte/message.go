@@ -1,5 +1,16 @@
 // Package airbyte speaks the Airbyte protocol: its messages, its input files,
 // and a sink that prints rows as records.
+//
+// ReadCatalog and ReadState read a command's input. All output goes through one
+// Output. Each stream has an Emitter, which builds RECORD lines by copying cell
+// bytes between keys that were encoded once, and prints its STATE messages.
+//
+// Invariants:
+//   - Every line is one whole message, however many goroutines print.
+//   - A state is printed after the records that it covers. Once a write has
+//     failed nothing more is printed, so a state never follows a lost record.
+//   - Each state counts the records since the previous one, and says whether the
+//     stream's read is complete.
 package airbyte
 
 import (
@@ -60,10 +71,10 @@ type GlobalState struct {
 	Streams []StreamState `json:"stream_states"`
 }
 
-// Completion is the key that this source puts in each stream's state: false
-// from before the first record, true in the last state of a successful read.
-// It lets a destination tell a finished overwrite from a failed one where the
-// platform ends both with a bare end of input.
+// Completion is the key that this source puts in each stream's state. It is true
+// only in the last state of a successful read. The platform may end a failed
+// overwrite just as it ends a finished one, by closing the input, and this key
+// lets the destination tell them apart.
 type Completion struct {
 	Complete *bool `json:"read_complete,omitempty"`
 }
@@ -111,7 +122,8 @@ type StreamStatus struct {
 	Status     string     `json:"status"`
 }
 
-// Estimate forecasts a stream's size. The platform reads both numbers unchecked.
+// Estimate forecasts a stream's size. Neither number may be omitted, as the
+// platform does not check for their absence.
 type Estimate struct {
 	Name      string `json:"name"`
 	Namespace string `json:"namespace,omitempty"`

@@ -43,11 +43,12 @@ func (a *approval) listen(ctx context.Context, callback string) (actual string, 
 		target.Host = listener.Addr().String()
 		callback = target.String()
 	}
-	server := &http.Server{Handler: a, ReadHeaderTimeout: grace}
+	server := &http.Server{Handler: a, ReadHeaderTimeout: replyGrace}
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(listener) })
 	return callback, func() {
-		// The page is let finish, but browsers also hold spare connections open.
+		// Give the page a second to be sent. Waiting for every connection to close
+		// would take long, as browsers keep spare ones open.
 		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		_ = server.Shutdown(brief)
@@ -97,7 +98,8 @@ func (a *approval) await(ctx context.Context, in io.Reader, listening bool, say 
 				_, rawQuery, _ := strings.Cut(strings.Trim(line, `"'<>`), "?")
 				rawQuery, _, _ = strings.Cut(rawQuery, "#")
 				query, _ := url.ParseQuery(rawQuery)
-				if mistake = a.offer(query); mistake == nil {
+				mistake = a.offer(query)
+				if mistake == nil {
 					return a.code(query)
 				}
 				say("%v", mistake)

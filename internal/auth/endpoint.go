@@ -19,9 +19,9 @@ import (
 
 const (
 	assertionLife = 3 * time.Minute
-	// grace is how long a reply, which may hold the only live refresh token, is
-	// still awaited after an interrupt, and the least that it is ever given.
-	grace = 5 * time.Second
+	// replyGrace is how long a token request may go on after an interrupt, since
+	// its reply may hold the only live refresh token. It is also the shortest deadline.
+	replyGrace = 5 * time.Second
 )
 
 // endpoint makes single requests to the org's token endpoint.
@@ -39,13 +39,13 @@ func newEndpoint(cfg *config.Source) *endpoint {
 			// A redirect would carry the secrets to another host.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-		deadline: max(cfg.StallTimeout, grace),
+		deadline: max(cfg.StallTimeout, replyGrace),
 	}
 	e.secrets.add(cfg.Credentials.ClientSecret, cfg.Credentials.RefreshToken, cfg.Credentials.AccessToken)
 	return e
 }
 
-func app(c config.Credentials) *oauth2.Config {
+func oauthConfig(c config.Credentials) *oauth2.Config {
 	return &oauth2.Config{
 		ClientID: c.ClientID, ClientSecret: c.ClientSecret, RedirectURL: c.Callback,
 		Endpoint: oauth2.Endpoint{
@@ -59,15 +59,16 @@ func app(c config.Credentials) *oauth2.Config {
 
 // grant asks for an access token by c's flow.
 func (e *endpoint) grant(ctx context.Context, c config.Credentials) (*oauth2.Token, error) {
-	direct := clientcredentials.Config{TokenURL: app(c).Endpoint.TokenURL, AuthStyle: oauth2.AuthStyleInParams}
+	direct := clientcredentials.Config{TokenURL: oauthConfig(c).Endpoint.TokenURL, AuthStyle: oauth2.AuthStyleInParams}
 	fetch := direct.Token
 	switch c.Flow {
 	case config.FlowRefreshToken:
 		fetch = func(ctx context.Context) (*oauth2.Token, error) {
-			return app(c).TokenSource(ctx, &oauth2.Token{RefreshToken: c.RefreshToken}).Token()
+			return oauthConfig(c).TokenSource(ctx, &oauth2.Token{RefreshToken: c.RefreshToken}).Token()
 		}
 	case config.FlowClientCredentials:
-		direct.ClientID, direct.ClientSecret = c.ClientID, c.ClientSecret
+		direct.ClientID = c.ClientID
+		direct.ClientSecret = c.ClientSecret
 	case config.FlowJWT:
 		assertion, err := jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.MapClaims{
 			"iss": c.ClientID, "sub": c.Username, "aud": c.Audience, "exp": time.Now().Add(assertionLife).Unix(),
@@ -94,7 +95,7 @@ func (e *endpoint) request(ctx context.Context, c config.Credentials, fetch func
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
 		if sent.Load() && c.Flow == config.FlowRefreshToken {
-			time.AfterFunc(grace, cancel)
+			time.AfterFunc(replyGrace, cancel)
 		} else {
 			cancel()
 		}

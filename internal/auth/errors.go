@@ -15,7 +15,7 @@ import (
 	"source-salesforce/internal/fault"
 )
 
-// outage is a failure of the token endpoint that may pass.
+// outage is a transient failure of the token endpoint.
 type outage struct {
 	cause string
 	// maybeServed is set where Salesforce may have acted on the request.

@@ -13,22 +13,23 @@ import (
 )
 
 const (
-	lockPatience = 2 * time.Minute
-	lockPoll     = 20 * time.Millisecond
+	lockTimeout = 2 * time.Minute
+	lockPoll    = 20 * time.Millisecond
 )
 
 // lock waits until no other process is logging in with the same stored token.
-// It locks the config itself, which leaves no litter and holds across users and
-// containers; or the vault, where that is the place of the token.
+// It locks the config file itself, which leaves no lock file behind and works
+// across users and containers. If the config is not writable, it locks the
+// folder of the token files.
 func (s *store) lock(ctx context.Context) (unlock func(), err error) {
-	wait, cancel := context.WithTimeout(ctx, lockPatience)
+	wait, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	// A lock on Windows would bar reading the config, and replacing it.
 	if s.unsavable == nil && runtime.GOOS != "windows" {
 		unlock = lockFile(wait, s.file.Path, os.O_RDWR)
 	}
-	if unlock == nil && s.usesVault() {
-		if dir, err := makeVaultDir(); err == nil {
+	if unlock == nil && s.usesTokenFile() {
+		if dir, err := makeTokenDir(); err == nil {
 			unlock = lockFile(wait, filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE)
 		}
 	}
@@ -38,7 +39,7 @@ func (s *store) lock(ctx context.Context) (unlock func(), err error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case wait.Err() != nil:
-		return nil, fault.Transientf("another process has been logging in with config %s for %v", s.file.Path, lockPatience).
+		return nil, fault.Transientf("another process has been logging in with config %s for %v", s.file.Path, lockTimeout).
 			Fix("Let it finish or stop it, then run again.")
 	}
 	// With nowhere to lock, there is nowhere to share a token either.

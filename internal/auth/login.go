@@ -27,21 +27,23 @@ type LoginOptions struct {
 	NoBrowser bool
 }
 
-// approvalPatience is the life of an authorization code.
-const approvalPatience = 15 * time.Minute
+// approvalTimeout is the life of an authorization code.
+const approvalTimeout = 15 * time.Minute
 
 // Login gets a refresh token by the authorization-code flow with PKCE, and
 // saves it to the config, which was loaded for config.ForLogin.
 func Login(ctx context.Context, cfg *config.Source, options LoginOptions) error {
-	// An app holds five approvals per user, so none is spent in vain.
+	// Check this first: Salesforce keeps only five approvals per user and app, and
+	// one that cannot be saved could push out another that is in use.
 	if err := cfg.File.Writable(); err != nil {
 		return unsavedLogin(cfg, err)
 	}
 	say := func(format string, args ...any) { _, _ = fmt.Fprintf(options.Out, format+"\n", args...) }
-	endpoint, credentials := newEndpoint(cfg), cfg.Credentials
+	endpoint := newEndpoint(cfg)
+	credentials := cfg.Credentials
 	approval := newApproval(rand.Text(), &endpoint.secrets)
-	wait, cancel := context.WithTimeoutCause(ctx, approvalPatience,
-		fault.Configf("the login was not approved within %v", approvalPatience).Fix("Run it again."))
+	wait, cancel := context.WithTimeoutCause(ctx, approvalTimeout,
+		fault.Configf("the login was not approved within %v", approvalTimeout).Fix("Run it again."))
 	defer cancel()
 
 	callback, stop, err := approval.listen(wait, credentials.Callback)
@@ -52,7 +54,8 @@ func Login(ctx context.Context, cfg *config.Source, options LoginOptions) error 
 	} else {
 		say("The callback cannot be received here: %v.", err)
 	}
-	client, verifier := app(credentials), oauth2.GenerateVerifier()
+	client := oauthConfig(credentials)
+	verifier := oauth2.GenerateVerifier()
 	client.Scopes = []string{"api", "refresh_token"}
 	link := client.AuthCodeURL(approval.state, oauth2.S256ChallengeOption(verifier))
 	say("Open this link, log in and allow access:\n\n%s\n", link)
@@ -69,7 +72,7 @@ func Login(ctx context.Context, cfg *config.Source, options LoginOptions) error 
 	token, err := endpoint.request(ctx, credentials, func(ctx context.Context) (*oauth2.Token, error) {
 		return client.Exchange(ctx, code, oauth2.VerifierOption(verifier))
 	})
-	if _, passing := errors.AsType[*outage](err); passing {
+	if _, transient := errors.AsType[*outage](err); transient {
 		return fault.Transientf("%w", err).Fix("Run the login again.")
 	}
 	if err != nil {

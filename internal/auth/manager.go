@@ -21,8 +21,8 @@ type Manager struct {
 	retryDelay time.Duration
 	log        logs.Logger
 
-	// turn is a mutex, over the fields below, that a context can stop waiting for.
-	turn    chan struct{}
+	// mutex guards the fields below. It is a channel so that a context can end the wait.
+	mutex   chan struct{}
 	store   *store
 	session Session
 	// reusable is set once a refresh has shown that the org does not rotate tokens.
@@ -44,7 +44,7 @@ func ForAirbyte(cfg *config.Source, control func(wholeConfig json.RawMessage) er
 func ForLocal(cfg *config.Source, log logs.Logger) *Manager {
 	return &Manager{
 		endpoint: newEndpoint(cfg), retryDelay: cfg.RetryDelay, log: log,
-		turn: make(chan struct{}, 1), store: newStore(cfg, log),
+		mutex: make(chan struct{}, 1), store: newStore(cfg, log),
 	}
 }
 
@@ -56,33 +56,36 @@ func (m *Manager) Session(ctx context.Context) (Session, error) { return m.Renew
 func (m *Manager) Renew(ctx context.Context, refused Session) (Session, error) {
 	asked := time.Now()
 	select {
-	case m.turn <- struct{}{}:
-		defer func() { <-m.turn }()
+	case m.mutex <- struct{}{}:
+		defer func() { <-m.mutex }()
 	case <-ctx.Done():
 		return Session{}, context.Cause(ctx)
 	}
 	if m.session.AccessToken != "" && m.session.AccessToken != refused.AccessToken {
 		return m.session, nil
 	}
-	// A passing failure answers the other callers of the same moment too, and is
-	// then forgotten so that a long run outlives an outage.
+	// A permanent failure is returned for good. A transient one is returned only
+	// for a short while, so that concurrent callers do not each try to log in,
+	// yet a long run recovers after an outage.
 	if m.failure != nil && (fault.KindOf(m.failure) != fault.Transient || asked.Before(m.failedAt.Add(m.pauseAfterFailure()))) {
 		return Session{}, m.failure
 	}
 	session, err := m.loginWithRetries(ctx, refused.AccessToken == "")
 	if err != nil {
 		if !errors.Is(err, context.Cause(ctx)) {
-			m.failure, m.failedAt = err, time.Now()
+			m.failure = err
+			m.failedAt = time.Now()
 		}
 		return Session{}, err
 	}
-	m.session, m.failure = session, nil
+	m.session = session
+	m.failure = nil
 	return session, nil
 }
 
 func (m *Manager) pauseAfterFailure() time.Duration {
 	if m.singleUse() {
-		return max(attempts*m.retryDelay, grace)
+		return max(attempts*m.retryDelay, replyGrace)
 	}
 	return attempts * m.retryDelay
 }
@@ -98,8 +101,8 @@ func (m *Manager) Redact(text string) string { return m.endpoint.secrets.redact(
 func (m *Manager) loginWithRetries(ctx context.Context, takeStored bool) (Session, error) {
 	for attempt := 1; ; attempt++ {
 		session, err := m.login(ctx, takeStored)
-		failed, passing := errors.AsType[*outage](err)
-		if !passing {
+		failed, transient := errors.AsType[*outage](err)
+		if !transient {
 			return session, err
 		}
 		if failed.maybeServed && m.singleUse() {
@@ -129,7 +132,8 @@ func (m *Manager) login(ctx context.Context, takeStored bool) (Session, error) {
 	defer unlock()
 	credentials := m.store.credentials
 	m.endpoint.secrets.add(credentials.ClientSecret, credentials.RefreshToken, credentials.AccessToken)
-	if stored := storedSession(credentials); takeStored && stored.AccessToken != "" {
+	stored := storedSession(credentials)
+	if takeStored && stored.AccessToken != "" {
 		return stored, nil
 	}
 	token, err := m.endpoint.grant(ctx, credentials)
@@ -141,7 +145,7 @@ func (m *Manager) login(ctx context.Context, takeStored bool) (Session, error) {
 	if rotated {
 		credentials.RefreshToken = token.RefreshToken
 	}
-	// The old token is dead even if the rest of the reply is unusable.
+	// Save the new refresh token even if the rest of the reply is unusable: the old one is dead.
 	session, unusable := sessionOf(token)
 	if err := m.store.save(withSession(credentials, session), rotated); err != nil {
 		return Session{}, err

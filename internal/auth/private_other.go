@@ -2,5 +2,5 @@
 
 package auth
 
-// isPrivate is true on Windows, where both vault directories are in the user's profile.
+// isPrivate is true on Windows, where both token file directories are in the user's profile.
 func isPrivate(string) bool { return true }

@@ -1,5 +1,19 @@
 // Package auth logs in to an org, and keeps the session and the stored
 // credentials fresh.
+//
+// A Manager hands out the stored session until Salesforce refuses it. To get a
+// new one, it takes a lock that other processes respect, reads the config again
+// in case one of them saved a newer token, asks the token endpoint, and saves
+// the answer. Login gets the first refresh token through a browser.
+//
+// An org may rotate refresh tokens: each works once, and using it twice revokes
+// the login. Hence the invariants:
+//   - One refresh runs at a time, across processes too.
+//   - A refresh token that Salesforce may have received is not sent again by a
+//     retry, unless the org has shown that it does not rotate them.
+//   - A rotated token is saved before the session is returned: to the config,
+//     or else to a private token file, and under Airbyte to the platform.
+//   - Secrets follow no redirect, and are redacted from every message.
 package auth
 
 import (
@@ -36,7 +50,8 @@ const noteVersion = "1"
 
 // withSession returns c holding the session, as it is stored.
 func withSession(c config.Credentials, s Session) config.Credentials {
-	c.AccessToken, c.InstanceURL = s.AccessToken, s.InstanceURL
+	c.AccessToken = s.AccessToken
+	c.InstanceURL = s.InstanceURL
 	c.SessionNote = strings.Join([]string{noteVersion, s.OrgID, digest(s.AccessToken), loginDigest(c)}, ":")
 	return c
 }

@@ -41,8 +41,8 @@ func (s *store) open(ctx context.Context) (unlock func(), err error) {
 	if info, err := os.Stat(s.file.Path); err == nil && info.Mode().IsRegular() {
 		s.reread()
 	}
-	if s.usesVault() {
-		if s.credentials, err = vaultFor(s.written).read(s.credentials); err != nil {
+	if s.usesTokenFile() {
+		if s.credentials, err = tokenFileFor(s.written).read(s.credentials); err != nil {
 			unlock()
 			return nil, err
 		}
@@ -50,7 +50,7 @@ func (s *store) open(ctx context.Context) (unlock func(), err error) {
 	return unlock, nil
 }
 
-func (s *store) usesVault() bool {
+func (s *store) usesTokenFile() bool {
 	return s.credentials.Flow == config.FlowRefreshToken
 }
 
@@ -66,7 +66,9 @@ func (s *store) reread() {
 	} else {
 		was.RefreshToken = found.RefreshToken
 	}
-	s.file, s.written, s.credentials = file, was, found
+	s.file = file
+	s.written = was
+	s.credentials = found
 }
 
 // save stores fresh credentials. Only the loss of a rotated token is an error.
@@ -77,24 +79,26 @@ func (s *store) save(fresh config.Credentials, rotated bool) error {
 		file = file.WithRefreshToken(fresh)
 	}
 	if s.control == nil {
-		return s.keep(file.WithSession(fresh), rotated)
+		return s.persist(file.WithSession(fresh), rotated)
 	}
 	if !rotated {
 		return nil
 	}
 	err := s.control(file.JSON())
-	// The platform has the token. Keeping it serves those who run the commands by hand.
-	_ = s.keep(file, rotated)
+	// Ignore a failed save: the platform has the token now. The local copy is only
+	// for people who run the protocol commands by hand.
+	_ = s.persist(file, rotated)
 	return err
 }
 
-// keep writes the file, or else the vault.
-func (s *store) keep(file config.File, rotated bool) error {
-	vault := vaultFor(s.written)
+// persist saves the config, or the token file if the config cannot be saved.
+func (s *store) persist(file config.File, rotated bool) error {
+	fallback := tokenFileFor(s.written)
 	unsaved := s.write(file)
-	// Another config, or the environment, may still hold the token that the vault's entry replaces.
-	if unsaved == nil && vault.exists() {
-		_, _ = vault.write(s.credentials)
+	// Keep an existing token file current: another config, or the environment, may
+	// still hold the old token, and finds the new one there.
+	if unsaved == nil && fallback.exists() {
+		_, _ = fallback.write(s.credentials)
 	}
 	if !rotated {
 		return nil
@@ -103,7 +107,7 @@ func (s *store) keep(file config.File, rotated bool) error {
 		s.log.Infof("Salesforce rotated the refresh token. The new one is saved in config %s; any copy of the old one is dead.", s.file.Path)
 		return nil
 	}
-	path, err := vault.write(s.credentials)
+	path, err := fallback.write(s.credentials)
 	if err != nil {
 		return fault.Configf("Salesforce rotated the refresh token, and the new one cannot be saved to config %s (%w) or anywhere else (%w)", s.file.Path, unsaved, err).
 			Fix("Make the config writable, then run `source-salesforce login`.")
@@ -119,6 +123,7 @@ func (s *store) write(file config.File) error {
 	if err := file.Save(); err != nil {
 		return err
 	}
-	s.file, s.written = file, s.credentials
+	s.file = file
+	s.written = s.credentials
 	return nil
 }

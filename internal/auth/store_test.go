@@ -103,7 +103,7 @@ func TestProcessesTakeTurns(t *testing.T) {
 	}
 }
 
-func TestReadOnlyConfigFallsBackToTheVault(t *testing.T) {
+func TestReadOnlyConfigFallsBackToTheTokenFile(t *testing.T) {
 	for _, homeless := range []bool{false, true} {
 		o := newOrg(t, true)
 		if homeless {
@@ -128,12 +128,12 @@ func TestReadOnlyConfigFallsBackToTheVault(t *testing.T) {
 	}
 }
 
-func TestDamagedVaultSendsNoDeadToken(t *testing.T) {
+func TestDamagedTokenFileSendsNoDeadToken(t *testing.T) {
 	o := newOrg(t, true)
 	path := o.config(t, refreshLogin)
 	require.NoError(t, os.Chmod(path, 0o400))
 	session(t, local(t, path))
-	edit(t, vaultFor(load(t, path, config.ForLocal).Credentials).find(), `"version":1`, `"version":2`)
+	edit(t, tokenFileFor(load(t, path, config.ForLocal).Credentials).find(), `"version":1`, `"version":2`)
 	_, err := local(t, path).Session(t.Context())
 	require.ErrorContains(t, err, "newer version")
 	assert.Len(t, o.seen(), 1)

@@ -1,4 +1,15 @@
 // Package cli is the command line: its commands, flags, reports and exit codes.
+//
+// Run parses the arguments, runs one command, reports its error and turns the
+// error into an exit code. The work itself is done by other packages.
+//
+// Invariants:
+//   - A protocol command prints only protocol messages, on standard output.
+//     That includes its failures, even a mistyped flag.
+//   - Any other command prints results on standard output, and logs and errors
+//     on standard error. With --json a failure is on standard output too.
+//   - Text from the org is escaped before it reaches a terminal.
+//   - Nothing here exits the process or listens for signals; main does.
 package cli
 
 import (
@@ -34,14 +45,17 @@ const (
 type app struct {
 	in io.Reader
 	*console
-	// ran is set once the arguments have been accepted; traced once a failure is on standard output.
-	ran, traced bool
+	// argsAccepted is set once the command starts. An earlier error is a usage error.
+	argsAccepted bool
+	// printsOwnFailure is set by a protocol command, whose error is already a trace on standard output.
+	printsOwnFailure bool
 }
 
 // Run runs one command and returns its exit code.
 func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
 	a := &app{in: in, console: &console{out: out, errOut: errOut}}
 	root := a.root()
+	// The copy is never nil, which would make cobra read os.Args.
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(out)
 	root.SetErr(errOut)
@@ -49,14 +63,14 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 	if err == nil {
 		return 0
 	}
-	if !a.ran {
+	if !a.argsAccepted {
 		err = fault.Configf("%w", err).Fix("See %s --help.", command.CommandPath())
 	}
 	if ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || errors.Is(err, context.Canceled)) {
 		err = fault.Transientf("stopped: %w", err).Fix("Progress is saved; run again to carry on.")
 	}
 	switch {
-	case a.traced:
+	case a.printsOwnFailure:
 	case command.Annotations[airbyteGroup] != "":
 		airbyte.NewOutput(out).Fail(nil, err)
 	default:
@@ -66,7 +80,8 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 }
 
 func exitCode(err error) int {
-	switch kind := fault.KindOf(err); {
+	kind := fault.KindOf(err)
+	switch {
 	case errors.Is(err, local.ErrDiffers), errors.Is(err, errTooOld):
 		return exitDiffers
 	case kind == fault.Config:
@@ -113,7 +128,7 @@ func (a *app) command(use, short string, run func(context.Context) error) *cobra
 			return nil
 		},
 		RunE: func(command *cobra.Command, _ []string) error {
-			a.ran = true
+			a.argsAccepted = true
 			return run(command.Context())
 		},
 	}

@@ -23,8 +23,11 @@ import (
 // console prints for people: results on standard output, all else on standard error.
 type console struct {
 	out, errOut io.Writer
-	// json is the --json flag; reported is set once a JSON result, which carries any failure, is printed.
-	json, reported bool
+	// json is the --json flag.
+	json bool
+	// reported is set once a JSON result is printed. The result includes any
+	// failure, so fail must not print a second one.
+	reported bool
 	// stamped puts the time before each log line, for a run that lasts.
 	stamped bool
 
@@ -37,7 +40,8 @@ func (c *console) jsonFlag(command *cobra.Command) {
 	command.Flags().BoolVar(&c.json, "json", false, "print the result as JSON")
 }
 
-// printable spells out what a terminal would act on. The org's text passes through here.
+// printable escapes the control characters in text, so that a value from the org
+// cannot move the cursor, recolour the terminal or reorder a line.
 func printable(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
@@ -75,7 +79,7 @@ func (c *console) printLog(level slog.Level, text string) {
 
 func (c *console) fail(err error) {
 	if c.json && !c.reported {
-		_ = c.printJSON(local.FailureOf(err)) // the line below says the same
+		_ = c.printJSON(local.FailureOf(err)) // If this fails, the next line still reports the error.
 	}
 	c.log().Infof("Error: %v", err)
 }

@@ -18,7 +18,8 @@ func (a *app) protocolCommands() []*cobra.Command {
 }
 
 func (a *app) connector(name, short string, commands ...*cobra.Command) *cobra.Command {
-	connector := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
+	connector := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
+	connector.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
 	connector.AddCommand(commands...)
 	return connector
 }
@@ -26,7 +27,7 @@ func (a *app) connector(name, short string, commands ...*cobra.Command) *cobra.C
 // protocol makes a command that prints protocol messages only, its failure included.
 func (a *app) protocol(use, short string, run func(context.Context) error) *cobra.Command {
 	command := a.command(use, short, func(ctx context.Context) error {
-		a.traced = true
+		a.printsOwnFailure = true
 		return run(ctx)
 	})
 	command.Annotations = map[string]string{airbyteGroup: use}

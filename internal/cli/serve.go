@@ -23,7 +23,8 @@ func (a *app) serveDemo(ctx context.Context, org *simorg.Org, dir string) error 
 		return err
 	}
 	defer bus.Close()
-	config, catalog := filepath.Join(dir, "demo-config.json"), filepath.Join(dir, "demo-catalog.json")
+	config := filepath.Join(dir, "demo-config.json")
+	catalog := filepath.Join(dir, "demo-catalog.json")
 	settings := org.Config(map[string]any{"pubsub_endpoint": bus.Addr()})
 	if err := errors.Join(os.MkdirAll(dir, 0o750), os.WriteFile(config, settings, 0o600)); err != nil {
 		return fault.Configf("cannot write the demo's config: %w", err).Fix("Give --dir a folder that you may write to.")

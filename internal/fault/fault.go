@@ -1,4 +1,11 @@
 // Package fault says whose problem an error is, and what to do about it.
+//
+// The code that first understands a failure wraps it in an Error, with a Kind
+// and a remedy. Callers add context with %w. The command prints the message,
+// and takes its exit code or Airbyte failure type from KindOf.
+//
+// The outermost Error in a chain decides the Kind, so a caller that knows
+// better can reclassify a failure by wrapping it again.
 package fault
 
 import (

@@ -19,21 +19,23 @@ import (
 
 const (
 	parallelChunks = 4
-	// maxFailedJobs is how many jobs may time out in a row before REST gets its turn.
+	// maxFailedJobs is how many jobs may time out in a row before REST gets its mu.
 	maxFailedJobs = 3
 	// heartbeat is how often a waiting read repeats its progress, which Airbyte takes as a sign of life.
 	heartbeat = 10 * time.Minute
 )
 
-// checksum tells whether a stored job still answers the range's query.
-func (r *reading) checksum(span plan.Range) string {
+// queryChecksum is stored with a job, so that a later run reuses the job only
+// for the same query.
+func (r *reading) queryChecksum(span plan.Range) string {
 	return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(r.client.Root()+r.query(span).SOQL())))
 }
 
 // byBulk reads a range through a job. handled is false when REST has to do it instead.
 func (r *reading) byBulk(ctx context.Context, span *plan.Range) (handled bool, err error) {
-	inherited, before := span.Job != nil, r.delivered
-	if inherited {
+	resumed := span.Job != nil
+	before := r.delivered
+	if resumed {
 		r.log.Infof("%s: carrying on with Bulk job %s after %d rows", r.Object.Name, span.Job.ID, span.Job.Delivered)
 	} else {
 		err = r.createJob(ctx, span)
@@ -51,13 +53,14 @@ func (r *reading) byBulk(ctx context.Context, span *plan.Range) (handled bool, e
 		return true, err
 	case r.delivered > before:
 		return true, fault.Transientf("the Bulk job was lost while it was being read: %s", err.Error()).Fix("Run again.")
-	case inherited:
+	case resumed:
 		r.log.Infof("%s: starting the range again, as its Bulk job is of no more use: %v", r.Object.Name, err)
 		return true, r.readRange(ctx, span)
 	case salesforce.IsUnknownField(err):
 		return true, err
 	case salesforce.IsTooLarge(err):
-		if r.failedJobs++; r.failedJobs < maxFailedJobs {
+		r.failedJobs++
+		if r.failedJobs < maxFailedJobs {
 			return true, err
 		}
 	}
@@ -72,17 +75,18 @@ func (r *reading) createJob(ctx context.Context, span *plan.Range) error {
 		return err
 	}
 	r.Own(id)
-	span.Job = &plan.Job{ID: id, Query: r.checksum(*span)}
+	span.Job = &plan.Job{ID: id, Query: r.queryChecksum(*span)}
 	return r.progress()
 }
 
 func (r *reading) readJob(ctx context.Context, span *plan.Range) error {
-	job, beat := span.Job, time.Now()
+	job := span.Job
+	lastHeartbeat := time.Now()
 	total, err := r.client.AwaitJob(ctx, job.ID, func() error {
-		if time.Since(beat) < heartbeat {
+		if time.Since(lastHeartbeat) < heartbeat {
 			return nil
 		}
-		beat = time.Now()
+		lastHeartbeat = time.Now()
 		return r.progress()
 	})
 	if err != nil {
@@ -90,8 +94,10 @@ func (r *reading) readJob(ctx context.Context, span *plan.Range) error {
 	}
 	r.failedJobs = 0
 	r.expect(max(total-job.Delivered, 0), Bulk)
-	// Salesforce sizes the chunks, so a page size that the user set rules them out.
-	if job.Delivered == 0 && job.Chunks == nil && job.Locator == "" && r.config.BulkPageRows == 0 && total > maxRESTRows {
+	// A large job is read in parallel chunks. Salesforce chooses their size, so
+	// they are not used when the user has set a page size.
+	unread := job.Delivered == 0 && job.Chunks == nil && job.Locator == ""
+	if unread && r.config.BulkPageRows == 0 && total > maxRESTRows {
 		chunks, err := r.client.Chunks(ctx, job.ID)
 		if err != nil {
 			return err
@@ -124,20 +130,22 @@ func (r *reading) readPages(ctx context.Context, span *plan.Range, total int64) 
 		if next == job.Locator {
 			return salesforce.JobMiscount(job.Delivered+count, total)
 		}
-		job.Delivered, job.Locator = job.Delivered+count, next
+		job.Delivered += count
+		job.Locator = next
 		if err := r.progress(); err != nil {
 			return err
 		}
 	}
 }
 
-// readChunks downloads and scans side by side, and delivers one batch at a time.
+// readChunks downloads and scans chunks in parallel, but delivers one batch at a time.
 func (r *reading) readChunks(ctx context.Context, span *plan.Range, total int64) error {
-	job, query := span.Job, r.query(*span)
-	var turn sync.Mutex
+	job := span.Job
+	query := r.query(*span)
+	var mu sync.Mutex
 	deliver := func(batch *rows.Batch) error {
-		turn.Lock()
-		defer turn.Unlock()
+		mu.Lock()
+		defer mu.Unlock()
 		return r.deliver(batch)
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -148,10 +156,12 @@ func (r *reading) readChunks(ctx context.Context, span *plan.Range, total int64)
 			if err != nil {
 				return err
 			}
-			turn.Lock()
-			defer turn.Unlock()
-			// The last chunk stays listed: a job with none would be read from its start.
-			if job.Delivered += count; len(job.Chunks) == 1 {
+			mu.Lock()
+			defer mu.Unlock()
+			job.Delivered += count
+			// Save no progress for the last chunk: a saved job with no chunks would
+			// be read again from its start.
+			if len(job.Chunks) == 1 {
 				return nil
 			}
 			at := slices.Index(job.Chunks, locator)

@@ -20,12 +20,16 @@ const (
 // RunIDs delivers those rows of the task's ranges that have one of the Ids.
 // It reports no progress and leaves the task's Read as it is.
 func (f *Fetcher) RunIDs(ctx context.Context, task Task, ids []string) error {
-	return f.runAmong(ctx, task, "Id", ids, IDsPerQuery)
+	return f.runWhereIn(ctx, task, "Id", ids, IDsPerQuery)
 }
 
-func (f *Fetcher) runAmong(ctx context.Context, task Task, field string, ids []string, perQuery int) error {
-	ranges, parts := task.Read.Ranges, 1
-	task.Progress, task.Probed, task.Short = nil, nil, true
+// runWhereIn reads the rows whose field is one of ids, perQuery of them at a time.
+func (f *Fetcher) runWhereIn(ctx context.Context, task Task, field string, ids []string, perQuery int) error {
+	ranges := task.Read.Ranges
+	parts := 1
+	task.Progress = nil
+	task.Probed = nil
+	task.Short = true
 	for chunk := range slices.Chunk(ids, perQuery) {
 		task.Read = &plan.Read{Ranges: slices.Clone(ranges)}
 		r := f.reading(task, salesforce.In(field, chunk))
@@ -44,15 +48,19 @@ func (f *Fetcher) throughParents(ctx context.Context, task Task, parent, field s
 	var ids []string
 	children := func() error {
 		defer func() { ids = ids[:0] }()
-		return f.runAmong(ctx, task, field, ids, parentsPerQuery)
+		return f.runWhereIn(ctx, task, field, ids, parentsPerQuery)
 	}
-	// Short keeps the parents on REST, whose small pages bound ids.
+	// The children are read after each page of parents. Short keeps the parents on
+	// REST, so ids never holds more than one small page.
 	err := f.reading(Task{
-		Short:    true,
-		Object:   &schema.Object{Summary: salesforce.Summary{Name: parent}, ID: id, ByID: true},
-		Columns:  []schema.Column{{Name: id.Name, Field: id}},
-		Read:     &plan.Read{Ranges: []plan.Range{{}}},
-		Rows:     func(batch *rows.Batch) error { ids = AppendIDs(ids, batch); return nil },
+		Short:   true,
+		Object:  &schema.Object{Summary: salesforce.Summary{Name: parent}, ID: id, ByID: true},
+		Columns: []schema.Column{{Name: id.Name, Field: id}},
+		Read:    &plan.Read{Ranges: []plan.Range{{}}},
+		Rows: func(batch *rows.Batch) error {
+			ids = AppendIDs(ids, batch)
+			return nil
+		},
 		Progress: children,
 	}).run(ctx)
 	if err == nil {

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// maxRESTRows is five full pages: about the calls of a Bulk job, without its wait.
+	// maxRESTRows is five full pages. Up to there, REST takes about as many calls
+	// as a Bulk job, and has no job to wait for.
 	maxRESTRows  = 10_000
 	restPageRows = 2000
 	// callsPerJob is a creation, a handful of polls and a deletion.
@@ -23,7 +24,7 @@ const (
 
 // choose picks the API for a range, and counts its rows if the choice needs that.
 func (r *reading) choose(ctx context.Context, span *plan.Range) (API, int64, error) {
-	if span.Job != nil && span.Job.Query == r.checksum(*span) && !r.restOnly {
+	if span.Job != nil && span.Job.Query == r.queryChecksum(*span) && !r.restOnly {
 		return Bulk, uncounted, nil
 	}
 	span.Job = nil
@@ -35,6 +36,7 @@ func (r *reading) choose(ctx context.Context, span *plan.Range) (API, int64, err
 	case err == nil && count < 0:
 		return REST, uncounted, nil
 	case err == nil:
+		// The count decides, below.
 	case r.client.Halted() != nil || !salesforce.IsRefusal(err):
 		return REST, 0, err
 	case salesforce.IsTooLarge(err):
@@ -43,17 +45,20 @@ func (r *reading) choose(ctx context.Context, span *plan.Range) (API, int64, err
 		// Some objects cannot be counted. Any other refusal comes again with the query.
 		return REST, uncounted, nil
 	}
-	api, obstacle := r.apiFor(count)
-	if obstacle != "" {
-		r.fallBack(obstacle)
+	api, whyNotBulk := r.apiFor(count)
+	if whyNotBulk != "" {
+		r.fallBack(whyNotBulk)
 	}
-	// The halves of a small range are small too.
-	r.restOnly = r.restOnly || api == REST && count > 0 && len(r.Read.Ranges) == 1
+	// If the only range goes by REST and is split later, its halves need no count.
+	if api == REST && count > 0 && len(r.Read.Ranges) == 1 {
+		r.restOnly = true
+	}
 	return api, count, nil
 }
 
-// apiFor also says why Bulk cannot be used, where it would have been.
-func (r *reading) apiFor(count int64) (api API, obstacle string) {
+// apiFor picks the API for a number of rows. If that would be Bulk but cannot
+// be, it returns REST and the reason.
+func (r *reading) apiFor(count int64) (api API, whyNotBulk string) {
 	large := count == uncounted || count > maxRESTRows
 	if count == 0 || r.restOnly || !large && r.config.API != config.APIBulk {
 		return REST, ""
@@ -61,8 +66,8 @@ func (r *reading) apiFor(count int64) (api API, obstacle string) {
 	if field := schema.NeedsREST(r.projection.Fields); field != "" {
 		return REST, fmt.Sprintf("Bulk cannot return the field %s", field)
 	}
-	if obstacle := r.client.BulkBarred(); obstacle != "" {
-		return REST, obstacle
+	if whyNotBulk := r.client.BulkBarred(); whyNotBulk != "" {
+		return REST, whyNotBulk
 	}
 	return Bulk, ""
 }
@@ -72,7 +77,8 @@ func (r *reading) fallBack(reason any) {
 	r.log.Infof("%s: reading by REST instead of Bulk: %v", r.Object.Name, reason)
 }
 
-// pageRows keeps a page, which is what a cut download costs, near 40 MB.
+// pageRows is the size of a Bulk page. It aims at 40 MB, since a download that
+// breaks off is repeated from the start of its page.
 func (r *reading) pageRows() int {
 	return cmp.Or(r.config.BulkPageRows, min(max(2_500_000/len(r.projection.Fields), 5000), 50_000))
 }

@@ -1,6 +1,25 @@
 // Package fetch gets the rows of some ranges of one object out of Salesforce.
-// It chooses between REST and Bulk, and narrows a query that Salesforce finds
-// too slow or too wide.
+//
+// A range is an interval of the cursor, of Ids, or of both. The ranges of a
+// Task are read one after another:
+//  1. If a probe has already returned all of the range's rows, use those.
+//  2. Otherwise count the rows. Read few by REST, and many by a Bulk job. REST
+//     also takes over where Bulk is refused.
+//  3. If Salesforce finds the query too slow, halve the range, by time and then
+//     by Id. If it finds the query too wide, spread the columns over several
+//     queries and join them by Id.
+//
+// As rows are delivered, the Task's Read is updated to hold only what is left:
+// the last Id of a REST read, or the job and the page of a Bulk read.
+//
+// Invariants:
+//   - Read never runs ahead of the rows. A caller that saves it at Progress, with
+//     the rows that came before, can resume from it and miss nothing.
+//   - A row may be delivered twice, after a split or a resumption. For an object
+//     without Ids, a range is never split once it has delivered a row.
+//   - Rows and Progress are never called concurrently.
+//   - A read that falls short of the announced count is completed, or shown to
+//     have lost only purged rows, or fails.
 package fetch
 
 import (
@@ -18,7 +37,7 @@ import (
 	"source-salesforce/internal/schema"
 )
 
-// API is the way by which rows come.
+// API is the Salesforce API that rows are read through.
 type API string
 
 // The two APIs.
@@ -34,7 +53,8 @@ var ErrPlaceholderID = errors.New("its rows have no Ids of their own")
 type Task struct {
 	Object  *schema.Object
 	Columns []schema.Column
-	// Selection gives the row filter and the scope. Its dates count only through Read.
+	// Selection gives the row filter and the scope. Its dates are not used:
+	// they are already part of Read's ranges.
 	Selection plan.Selection
 	// Read holds the ranges that are left, and is updated as rows are delivered.
 	Read *plan.Read
@@ -72,22 +92,23 @@ type reading struct {
 	Task
 	projection *schema.Projection
 	projected  rows.Batch
-	// narrow is a further condition on every range.
-	narrow []string
+	// conditions are added to every range's query.
+	conditions []string
 
 	// delivered counts the rows of this reading.
 	delivered int64
 	restOnly  bool
 	// failedJobs counts the Bulk jobs that timed out in a row.
 	failedJobs int
-	// blind is set once Salesforce has refused to tell a range's extremes.
-	blind bool
+	// minMaxRefused is set once Salesforce has refused to sort a range for its
+	// least and greatest value.
+	minMaxRefused bool
 	// parts is the number of queries that the columns are split over.
 	parts int
 }
 
-func (f *Fetcher) reading(task Task, narrow ...string) *reading {
-	r := &reading{Fetcher: f, Task: task, narrow: narrow, parts: 1}
+func (f *Fetcher) reading(task Task, conditions ...string) *reading {
+	r := &reading{Fetcher: f, Task: task, conditions: conditions, parts: 1}
 	r.projection = task.Object.Project(task.Columns, f.client.Root())
 	r.restOnly = f.config.API == config.APIRest || task.Short
 	return r
@@ -105,7 +126,7 @@ func (r *reading) run(ctx context.Context) error {
 	for len(r.Read.Ranges) > 0 {
 		before := r.delivered
 		err := r.readRange(ctx, &r.Read.Ranges[0])
-		// Without a key, rows that came twice could not be told apart.
+		// Splitting may deliver rows again, which only an Id makes harmless.
 		repeatable := r.Object.ID != nil || r.delivered == before
 		switch {
 		case err == nil:
@@ -143,12 +164,12 @@ func (r *reading) readRange(ctx context.Context, span *plan.Range) error {
 		}
 	}
 	if r.parts > 1 {
-		return r.inParts(ctx, span)
+		return r.byColumnParts(ctx, span)
 	}
 	return r.byREST(ctx, span, r.ordered(*span), nil)
 }
 
-// deliver takes a batch of the projection's fields.
+// deliver turns a batch of queried fields into the task's columns, and hands it on.
 func (r *reading) deliver(fields *rows.Batch) error {
 	if r.Object.ID != nil {
 		for i := range fields.Len() {

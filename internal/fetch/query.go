@@ -27,7 +27,7 @@ func (r *reading) query(span plan.Range) salesforce.Query {
 	if r.Selection.Where != "" {
 		q = q.And("(" + r.Selection.Where + ")")
 	}
-	return q.And(r.narrow...)
+	return q.And(r.conditions...)
 }
 
 // ordered is query in an order that lets a REST read carry on after its last row.
@@ -50,7 +50,7 @@ func (r *reading) cursorCondition(span plan.Range) string {
 	}
 	if to := span.To; !to.IsZero() {
 		if cursor.Kind() == rows.Date {
-			// A day that has begun by then counts as earlier.
+			// Round up to a whole day, so that the day in which the range ends is included.
 			to = to.Add(24*time.Hour - time.Second)
 		}
 		bounds = append(bounds, cursor.Name+" < "+cursor.Literal(to))

@@ -19,48 +19,60 @@ const maxRemembered = 1 << 20
 
 var errShortfall = errors.New("a query ended with fewer rows than it announced")
 
-// restRange is one range on its way by REST.
+// restRange is the state of one range that is being read by REST.
 type restRange struct {
 	*reading
 	span *plan.Range
-	// sent holds a hash of each delivered Id, and earlier, sorted, those that a rewind must not repeat.
-	sent, earlier []uint64
-	seed          maphash.Seed
+	// sent holds a hash of each delivered Id.
+	sent []uint64
+	// skip is sent, sorted, as it was when the range was last started again.
+	skip []uint64
+	seed maphash.Seed
 }
 
-// byREST reads a range, starting with q, whose first page may be given. It
-// carries on after the last Id when a cursor is lost or ends early.
+// byREST reads a range, starting with q, whose first page may be given.
+//
+// If Salesforce loses the query's cursor, or the query ends with fewer rows than
+// it announced, a new query carries on after the last Id. A shortfall may also
+// mean that rows before that Id went missing. Unless a count rules that out, the
+// range is read again from its start, skipping the rows already delivered.
 func (r *reading) byREST(ctx context.Context, span *plan.Range, q salesforce.Query, first json.RawMessage) error {
 	rest := &restRange{reading: r, span: span, seed: maphash.MakeSeed()}
-	start, began, before := *span, r.client.Clock(), r.delivered
-	for fruitless := 1; ; fruitless++ {
-		reached := r.delivered
+	start := *span
+	began := r.client.Clock()
+	beforeRange := r.delivered
+	for emptyAttempts := 1; ; emptyAttempts++ {
+		beforeAttempt := r.delivered
 		err := rest.pages(ctx, q, first)
 		short := errors.Is(err, errShortfall)
 		if err == nil || !r.Object.ByID || !short && !salesforce.IsLostCursor(err) {
 			return err
 		}
-		if r.delivered > reached {
-			fruitless = 0
+		if r.delivered > beforeAttempt {
+			emptyAttempts = 0
 		}
-		if short && span.AfterID != start.AfterID && !rest.explained(ctx, start, began, r.delivered-before) {
-			*span, rest.earlier = start, slices.Sorted(slices.Values(rest.sent))
+		if short && span.AfterID != start.AfterID && !rest.completeSoFar(ctx, start, began, r.delivered-beforeRange) {
+			*span = start
+			rest.skip = slices.Sorted(slices.Values(rest.sent))
 			if len(rest.sent) >= maxRemembered {
 				return err
 			}
 		}
-		if fruitless >= salesforce.Attempts {
+		if emptyAttempts >= salesforce.Attempts {
 			return err
 		}
 		r.log.Infof("%s: asking for the rows that are still to come: %v", r.Object.Name, errors.Unwrap(err))
-		q, first = r.ordered(*span), nil
+		q = r.ordered(*span)
+		first = nil
 	}
 }
 
-// explained tells rows that were purged meanwhile, which are no longer counted,
-// from rows that went missing on the way.
-func (r *restRange) explained(ctx context.Context, passed plan.Range, began time.Time, delivered int64) bool {
+// completeSoFar counts the range's rows up to the last delivered Id, and reports
+// whether as many were delivered. Rows that were purged during the query are no
+// longer counted, while rows that were lost on the way still are.
+func (r *restRange) completeSoFar(ctx context.Context, passed plan.Range, began time.Time, delivered int64) bool {
 	passed.ToID = r.span.AfterID
+	// Leave out rows that changed after the query began: it could not have had them.
 	if r.Object.Cursor != nil && r.Object.Cursor == r.Object.Stamp && (passed.To.IsZero() || passed.To.After(began)) {
 		passed.To = began.Add(time.Second)
 	}
@@ -73,8 +85,9 @@ func (r *restRange) pages(ctx context.Context, q salesforce.Query, first json.Ra
 	var announced, received int64
 	shortfall, err := r.client.Query(ctx, q, first, salesforce.Receiver{
 		Total: func(total int64) {
-			if announced = total; first == nil {
-				r.expect(max(total-int64(len(r.earlier)), 0), REST)
+			announced = total
+			if first == nil {
+				r.expect(max(total-int64(len(r.skip)), 0), REST)
 			}
 		},
 		Rows: func(batch *rows.Batch) error {
@@ -94,18 +107,21 @@ func (r *restRange) pages(ctx context.Context, q salesforce.Query, first json.Ra
 	return err
 }
 
+// take delivers the rows that are not to be skipped, and then moves the range past them.
 func (r *restRange) take(batch *rows.Batch) error {
 	if !r.Object.ByID {
 		return r.deliver(batch)
 	}
-	last, fresh := string(batch.Text(batch.Row(batch.Len() - 1)[0])), batch.Cells[:0]
+	last := string(batch.Text(batch.Row(batch.Len() - 1)[0]))
+	fresh := batch.Cells[:0]
 	for i := range batch.Len() {
 		row := batch.Row(i)
 		id := maphash.Bytes(r.seed, batch.Text(row[0]))
-		if _, repeated := slices.BinarySearch(r.earlier, id); repeated {
+		if _, repeated := slices.BinarySearch(r.skip, id); repeated {
 			continue
 		}
-		if fresh = append(fresh, row...); len(r.sent) < maxRemembered {
+		fresh = append(fresh, row...)
+		if len(r.sent) < maxRemembered {
 			r.sent = append(r.sent, id)
 		}
 	}

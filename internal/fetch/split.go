@@ -12,8 +12,9 @@ import (
 	"source-salesforce/internal/salesforce"
 )
 
-// dawn stands in for an open start. Earlier rows fall into the first half.
-var dawn = time.Date(1999, time.January, 1, 0, 0, 0, 0, time.UTC)
+// assumedStart is used to find the middle of a range that has no start. The first
+// half keeps the open start, so earlier rows are still read.
+var assumedStart = time.Date(1999, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // splitRange halves the first range, by time while that can be done and then
 // by Id. It returns cause if the range is as narrow as can be.
@@ -39,15 +40,17 @@ func (r *reading) halvesByTime(ctx context.Context, span plan.Range) ([]plan.Ran
 	if cursor == nil || cursor.Kind() != rows.Timestamp || span.ToID != "" {
 		return nil, nil
 	}
-	low, high := cmp.Or(span.From, dawn), cmp.Or(span.To, r.client.Clock().Add(time.Second))
-	least, most, err := r.extremes(ctx, span, cursor)
+	low := cmp.Or(span.From, assumedStart)
+	high := cmp.Or(span.To, r.client.Clock().Add(time.Second))
+	least, most, err := r.minMax(ctx, span, cursor)
 	if err != nil {
 		return nil, err
 	}
 	first, firstErr := time.Parse(rows.TimestampLayout, least)
 	last, lastErr := time.Parse(rows.TimestampLayout, most)
 	if firstErr == nil && lastErr == nil {
-		low, high = first, last.Add(time.Second)
+		low = first
+		high = last.Add(time.Second)
 	}
 	// Seconds, as a Duration cannot span the dates that Salesforce allows.
 	middle := time.Unix((low.Unix()+high.Unix())/2, 0).UTC()
@@ -55,7 +58,9 @@ func (r *reading) halvesByTime(ctx context.Context, span plan.Range) ([]plan.Ran
 		return nil, nil
 	}
 	early, late := span, span
-	early.To, late.From, late.SkipNulls = middle, middle, true
+	early.To = middle
+	late.From = middle
+	late.SkipNulls = true // Rows with no cursor value belong to the first half alone.
 	return []plan.Range{early, late}, nil
 }
 
@@ -63,7 +68,7 @@ func (r *reading) halvesByID(ctx context.Context, span plan.Range) ([]plan.Range
 	if !r.Object.ByID {
 		return nil, nil
 	}
-	low, high, err := r.extremes(ctx, span, r.Object.ID)
+	low, high, err := r.minMax(ctx, span, r.Object.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -80,14 +85,15 @@ func (r *reading) halvesByID(ctx context.Context, span plan.Range) ([]plan.Range
 		return nil, nil
 	}
 	early, late := span, span
-	early.ToID, late.AfterID = middle, middle
+	early.ToID = middle
+	late.AfterID = middle
 	return []plan.Range{early, late}, nil
 }
 
-// extremes returns the least and the greatest value of a field in the range,
+// minMax returns the least and the greatest value of a field in the range,
 // or nothing where Salesforce will not tell.
-func (r *reading) extremes(ctx context.Context, span plan.Range, field *salesforce.Field) (least, most string, err error) {
-	if r.blind || !field.Sortable.On() {
+func (r *reading) minMax(ctx context.Context, span plan.Range, field *salesforce.Field) (least, most string, err error) {
+	if r.minMaxRefused || !field.Sortable.On() {
 		return "", "", nil
 	}
 	q := r.query(span)
@@ -99,14 +105,17 @@ func (r *reading) extremes(ctx context.Context, span plan.Range, field *salesfor
 		most, err = r.first(ctx, q, field, "DESC")
 	}
 	if salesforce.IsRefusal(err) {
-		r.blind = true
+		r.minMaxRefused = true
 		return "", "", r.client.Halted()
 	}
 	return least, most, err
 }
 
+// first returns the value of a field in the first row of q, when sorted by that field.
 func (r *reading) first(ctx context.Context, q salesforce.Query, field *salesforce.Field, direction string) (value string, err error) {
-	q.Fields, q.OrderBy, q.Limit = []*salesforce.Field{field}, field.Name+" "+direction, 1
+	q.Fields = []*salesforce.Field{field}
+	q.OrderBy = field.Name + " " + direction
+	q.Limit = 1
 	_, err = r.client.Query(ctx, q, nil, salesforce.Receiver{Rows: func(batch *rows.Batch) error {
 		value = string(batch.Text(batch.Cells[0]))
 		return nil

@@ -27,19 +27,21 @@ func (r *reading) splitColumns(cause error) error {
 	if !r.Object.ByID || r.parts >= min(maxParts, len(r.projection.Fields)-1) {
 		return cause
 	}
-	r.parts, r.restOnly = 2*r.parts, true
+	r.parts = 2 * r.parts
+	r.restOnly = true
 	r.log.Infof("%s: splitting the columns over %d queries, as Salesforce finds the query too wide", r.Object.Name, r.parts)
 	return nil
 }
 
-// inParts reads a range a stretch of Ids at a time. The first part finds where
-// a stretch ends, and the others ask for just that stretch.
-func (r *reading) inParts(ctx context.Context, span *plan.Range) error {
+// byColumnParts reads a range in slices of consecutive Ids, with one query for
+// each part of the columns. The first part has a LIMIT, which decides where the
+// slice ends, and the other parts ask for just those Ids.
+func (r *reading) byColumnParts(ctx context.Context, span *plan.Range) error {
 	j := newJoin(r)
-	for stretch := restPageRows; ; {
-		last, more, err := j.read(ctx, *span, stretch)
+	for limit := restPageRows; ; {
+		last, more, err := j.read(ctx, *span, limit)
 		if errors.Is(err, errJoinFull) {
-			stretch = max(stretch/4, 1)
+			limit = max(limit/4, 1)
 			continue
 		}
 		if err != nil || !more {
@@ -56,7 +58,8 @@ func (r *reading) inParts(ctx context.Context, span *plan.Range) error {
 type join struct {
 	*reading
 	// places holds, for each part, where its fields lie in a whole row. Every
-	// part starts with the Id, and ends with the stamp if there is one.
+	// part starts with the Id, and ends with the object's
+	// modification time (its Stamp) if it has one.
 	places [][]int
 	fields [][]*salesforce.Field
 	batch  rows.Batch
@@ -69,8 +72,8 @@ type joined struct {
 	// parts has a bit for each part that has come.
 	parts uint64
 	stamp rows.Cell
-	// torn is set when the row changed between two parts.
-	torn bool
+	// changed is set when two parts gave different modification times.
+	changed bool
 }
 
 func newJoin(r *reading) *join {
@@ -82,7 +85,8 @@ func newJoin(r *reading) *join {
 			others = append(others, i)
 		}
 	}
-	// Dealing the fields out spreads formulas, which tend to stand together.
+	// Assign the fields round-robin. Formula fields are what makes a query too
+	// complicated, and they tend to be neighbours.
 	j.places = make([][]int, max(min(r.parts, len(others)), 1))
 	for p := range j.places {
 		j.places[p] = []int{0}
@@ -101,29 +105,30 @@ func newJoin(r *reading) *join {
 	return j
 }
 
-// read delivers the range's first rows, up to stretch of them, and returns the last Id.
-func (j *join) read(ctx context.Context, span plan.Range, stretch int) (last string, more bool, err error) {
+// read delivers the range's first rows, up to limit of them, and returns the last Id.
+func (j *join) read(ctx context.Context, span plan.Range, limit int) (last string, more bool, err error) {
 	j.batch.Reset()
 	j.rows = map[string]*joined{}
 	lead := j.ordered(span)
-	lead.Limit = stretch
-	shortfall, err := j.gather(ctx, 0, lead, stretch > 1)
+	lead.Limit = limit
+	shortfall, err := j.readPart(ctx, 0, lead, limit > 1)
 	if err == nil && len(j.rows) == 0 && shortfall > 0 {
 		err = fault.Transientf("%w", errShortfall).Fix("Run again.")
 	}
 	if err != nil || len(j.rows) == 0 {
 		return "", false, err
 	}
-	more, span.ToID = len(j.rows) >= stretch || shortfall > 0, slices.Max(slices.Collect(maps.Keys(j.rows)))
+	more = len(j.rows) >= limit || shortfall > 0
+	span.ToID = slices.Max(slices.Collect(maps.Keys(j.rows)))
 	if !salesforce.IsID(span.ToID) {
 		return "", false, ErrPlaceholderID
 	}
 	for p := 1; p < len(j.fields); p++ {
-		if _, err := j.gather(ctx, p, j.ordered(span), stretch > 1); err != nil {
+		if _, err := j.readPart(ctx, p, j.ordered(span), limit > 1); err != nil {
 			return "", false, err
 		}
 	}
-	if err := j.settle(ctx, span); err != nil {
+	if err := j.rereadIncomplete(ctx, span); err != nil {
 		return "", false, err
 	}
 	for _, id := range slices.Sorted(maps.Keys(j.rows)) {
@@ -136,29 +141,30 @@ func (j *join) read(ctx context.Context, span plan.Range, stretch int) (last str
 	return span.ToID, more, err
 }
 
-// settle reads again the rows that changed between their parts.
-func (j *join) settle(ctx context.Context, span plan.Range) error {
+// rereadIncomplete reads again the rows that lack a part, or that changed between
+// their parts. A row that no longer matches is dropped.
+func (j *join) rereadIncomplete(ctx context.Context, span plan.Range) error {
 	whole := uint64(1)<<len(j.fields) - 1
 	for attempt := 1; ; attempt++ {
-		var unsettled []string
+		var incomplete []string
 		for id, row := range j.rows {
-			if row.parts != whole || row.torn {
-				unsettled = append(unsettled, id)
+			if row.parts != whole || row.changed {
+				incomplete = append(incomplete, id)
 			}
 		}
-		if len(unsettled) == 0 {
+		if len(incomplete) == 0 {
 			return nil
 		}
 		if attempt == salesforce.Attempts {
-			return fault.Transientf("%d rows, such as %s, kept changing between the queries for their columns", len(unsettled), unsettled[0]).
+			return fault.Transientf("%d rows, such as %s, kept changing between the queries for their columns", len(incomplete), incomplete[0]).
 				Fix("Run again, or leave out formula fields with objects.<name>.exclude_fields so that one query is enough.")
 		}
-		for _, id := range unsettled {
+		for _, id := range incomplete {
 			delete(j.rows, id)
 		}
-		for ids := range slices.Chunk(unsettled, IDsPerQuery) {
+		for ids := range slices.Chunk(incomplete, IDsPerQuery) {
 			for p := range j.fields {
-				if _, err := j.gather(ctx, p, j.ordered(span).And(salesforce.In("Id", ids)), false); err != nil {
+				if _, err := j.readPart(ctx, p, j.ordered(span).And(salesforce.In("Id", ids)), false); err != nil {
 					return err
 				}
 			}
@@ -166,8 +172,9 @@ func (j *join) settle(ctx context.Context, span plan.Range) error {
 	}
 }
 
-// gather runs q for one part's fields, again if its cursor is lost.
-func (j *join) gather(ctx context.Context, part int, q salesforce.Query, bounded bool) (shortfall int64, err error) {
+// readPart runs q for one part's fields, and again if its cursor is lost. With
+// bounded, it gives up with errJoinFull once the rows pass maxJoinBytes.
+func (j *join) readPart(ctx context.Context, part int, q salesforce.Query, bounded bool) (shortfall int64, err error) {
 	q.Fields = j.fields[part]
 	for range salesforce.Attempts {
 		shortfall, err = j.client.Query(ctx, q, nil, salesforce.Receiver{Rows: func(batch *rows.Batch) error {
@@ -187,7 +194,8 @@ func (j *join) gather(ctx context.Context, part int, q salesforce.Query, bounded
 }
 
 func (j *join) place(part int, from *rows.Batch, cells []rows.Cell) {
-	id, stamp := from.Text(cells[0]), cells[len(cells)-1]
+	id := from.Text(cells[0])
+	stamp := cells[len(cells)-1]
 	row := j.rows[string(id)]
 	if row == nil {
 		row = &joined{cells: slices.Repeat([]rows.Cell{rows.Null}, j.batch.Width)}
@@ -200,7 +208,7 @@ func (j *join) place(part int, from *rows.Batch, cells []rows.Cell) {
 		}
 	}
 	row.parts |= 1 << part
-	row.torn = row.torn || j.Object.Stamp != nil && !bytes.Equal(j.batch.Text(row.stamp), from.Text(stamp))
+	row.changed = row.changed || j.Object.Stamp != nil && !bytes.Equal(j.batch.Text(row.stamp), from.Text(stamp))
 	for i, place := range j.places[part] {
 		row.cells[place] = j.batch.Adopt(from, cells[i])
 	}

@@ -1,5 +1,11 @@
 // Package jsonfile reads the JSON files that users hand in, with errors that
 // name the file, the place and the fix.
+//
+// Text reads a file as UTF-8, or as UTF-16 if its byte order mark says so.
+// Decode parses the text and rewords encoding/json's errors. Read does both.
+//
+// Every error is a fault.Config. None quotes a string from the file, which may
+// hold secrets, and no more than MaxBytes are held in memory.
 package jsonfile
 
 import (
@@ -62,7 +68,8 @@ func Decode(subject string, text []byte, target any) error {
 	err := json.Unmarshal(text, target)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		before := text[:max(syntax.Offset-1, 0)]
-		line, column := bytes.Count(before, []byte("\n"))+1, len(before)-bytes.LastIndexByte(before, '\n')
+		line := bytes.Count(before, []byte("\n")) + 1
+		column := len(before) - bytes.LastIndexByte(before, '\n')
 		if json.Valid(before) {
 			return fault.Configf("%s holds more than one JSON value: a second starts at line %d", subject, line).
 				Fix("Give one value. To make a catalog or a state from a command's messages, see docs/airbyte.md.")

@@ -1,6 +1,23 @@
 // Package salesforce is the client for Salesforce's REST and Bulk 2.0 APIs.
-// Every call goes down one path, which renews the session, retries what is
-// transient, keeps to the quota and classifies errors.
+//
+// Every call goes through Client.do, which takes these steps:
+//  1. Check the quota, and stop if the org's usage is past the user's limit.
+//  2. Send the request with the current session. A transient failure, of the
+//     request or of its body, is tried up to Attempts times.
+//  3. If the session has expired, renew it and go back to step 2.
+//  4. Classify a failure, and add its remedy.
+//
+// Query results are scanned as they stream in, and delivered in batches.
+//
+// Invariants:
+//   - The access token goes to the instance host only. No redirect is followed,
+//     and a link in a reply is reduced to its path.
+//   - A page that is fetched again delivers no row twice.
+//   - A row has the same text whether REST or Bulk returned it.
+//   - A clean end of a reply is not trusted: its rows are counted against the
+//     number that Salesforce announced.
+//   - A failure of the whole org, such as a revoked login or a spent quota,
+//     halts the client. Every later call fails at once, except the removal of jobs.
 package salesforce
 
 import (
@@ -82,7 +99,8 @@ func (c *Client) Root() string { return c.root }
 // Calls is the number of requests sent, retries included.
 func (c *Client) Calls() int64 { return c.calls.Load() }
 
-// Clock is the server's time at its latest reply, so it is never ahead of it.
+// Clock is the Date header of the latest reply. It is never ahead of the
+// server's real time, so it is safe to record as progress.
 func (c *Client) Clock() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -133,7 +151,7 @@ type request struct {
 
 func (c *Client) do(ctx context.Context, req request) error {
 	if !req.cleanup {
-		if err := c.admit(ctx); err != nil {
+		if err := c.checkQuota(ctx); err != nil {
 			return err
 		}
 	}
@@ -141,12 +159,12 @@ func (c *Client) do(ctx context.Context, req request) error {
 	for renewals := 0; err == nil; renewals++ {
 		failure := c.send(ctx, session, req)
 		if !sessionExpired(failure) {
-			return c.explain(failure, req.optional)
+			return c.classify(failure, req.optional)
 		}
 		// A token that was refused straight after it was issued will not be
 		// cured by another.
 		if renewals >= Attempts || renewals > 0 && !c.wasAccepted(session) {
-			return c.explain(failure, false)
+			return c.classify(failure, false)
 		}
 		session, err = c.sessions.Renew(ctx, session)
 	}
@@ -162,7 +180,8 @@ func (c *Client) wasAccepted(session auth.Session) bool {
 	return c.accepted == session.AccessToken
 }
 
-// send makes up to Attempts tries, which a failed body shares with a failed request.
+// send tries a request up to Attempts times. A body that breaks off uses up an
+// attempt, just as a failed request does.
 func (c *Client) send(ctx context.Context, session auth.Session, req request) error {
 	outgoing, err := retryablehttp.NewRequestWithContext(ctx, req.method, session.InstanceURL+req.path, nil)
 	if err != nil {
@@ -201,7 +220,7 @@ func (c *Client) send(ctx context.Context, session auth.Session, req request) er
 		RetryWaitMin: c.config.RetryDelay,
 		RetryWaitMax: max(time.Minute, c.config.RetryDelay),
 		CheckRetry: func(ctx context.Context, _ *http.Response, err error) (bool, error) {
-			// The URL would repeat a whole query in the message.
+			// Drop the URL from the error: it can hold a whole query.
 			if failed, ok := errors.AsType[*url.Error](err); ok {
 				err = failed.Err
 			}

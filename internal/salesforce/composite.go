@@ -49,15 +49,16 @@ type Answer struct {
 // composite GETs the paths in one call. A transient failure inside the
 // envelope is retried like one of the envelope, and fails only its own Answer.
 func (c *Client) composite(ctx context.Context, paths []string) ([]Answer, error) {
-	return c.gather(ctx, c.compositeRequest(paths...), len(paths), maxReplyBytes)
+	return c.sendComposite(ctx, c.compositeRequest(paths...), len(paths), maxReplyBytes)
 }
 
 // Prefetch GETs the paths in one call, with one attempt and a small bound on
 // the reply. It returns a nil body for each path that has to be asked for alone.
 func (c *Client) Prefetch(ctx context.Context, paths []string) []json.RawMessage {
 	req := c.compositeRequest(paths...)
-	req.once, req.optional = true, true
-	answers, _ := c.gather(ctx, req, len(paths), maxPrefetchBodyBytes)
+	req.once = true
+	req.optional = true
+	answers, _ := c.sendComposite(ctx, req, len(paths), maxPrefetchBodyBytes)
 	bodies := make([]json.RawMessage, len(paths))
 	for i, answer := range answers {
 		bodies[i] = answer.Body
@@ -65,7 +66,7 @@ func (c *Client) Prefetch(ctx context.Context, paths []string) []json.RawMessage
 	return bodies
 }
 
-func (c *Client) gather(ctx context.Context, req request, count int, limit int64) ([]Answer, error) {
+func (c *Client) sendComposite(ctx context.Context, req request, count int, limit int64) ([]Answer, error) {
 	var answers []Answer
 	req.read = func(_ http.Header, body io.Reader) error {
 		var envelope struct {
@@ -97,7 +98,7 @@ func (c *Client) gather(ctx context.Context, req request, count int, limit int64
 		return nil, err
 	}
 	for i := range answers {
-		answers[i].Err = c.explain(answers[i].Err, true)
+		answers[i].Err = c.classify(answers[i].Err, true)
 	}
 	return answers, nil
 }

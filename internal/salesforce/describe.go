@@ -110,10 +110,12 @@ func (c *Client) Describes(ctx context.Context, names []string, raw func(name st
 			}
 			answers, err := c.composite(ctx, paths)
 			for k, i := range chunk {
-				if described[i].Err = err; err != nil {
+				if err != nil {
+					described[i].Err = err
 					continue
 				}
-				if described[i] = parseDescribe(answers[k]); raw != nil && described[i].Err == nil {
+				described[i] = parseDescribe(answers[k])
+				if raw != nil && described[i].Err == nil {
 					raw(names[i], answers[k].Body)
 				}
 			}

@@ -45,13 +45,13 @@ var (
 func (c *Client) parseError(status int, body []byte) *APIError {
 	var listed []struct{ ErrorCode, Message string }
 	if json.Unmarshal(body, &listed) == nil && len(listed) > 0 {
-		return &APIError{Status: status, Code: c.tidy(listed[0].ErrorCode), Message: c.tidy(listed[0].Message)}
+		return &APIError{Status: status, Code: c.cleanMessage(listed[0].ErrorCode), Message: c.cleanMessage(listed[0].Message)}
 	}
-	return &APIError{Status: status, Message: c.tidy(markup.ReplaceAllString(string(body), " "))}
+	return &APIError{Status: status, Message: c.cleanMessage(markup.ReplaceAllString(string(body), " "))}
 }
 
-// tidy makes the server's text one short line without secrets.
-func (c *Client) tidy(message string) string {
+// cleanMessage makes the server's text one short line without secrets.
+func (c *Client) cleanMessage(message string) string {
 	message = queryExcerpt.ReplaceAllString(c.sessions.Redact(message), "")
 	runes := []rune(strings.Join(strings.Fields(message), " "))
 	if len(runes) > maxMessageRunes {
@@ -87,7 +87,7 @@ func retryf(format string, args ...any) error { return retryable{fmt.Errorf(form
 
 func isRetryable(err error) bool {
 	// A classified error comes from a nested call, which has had its attempts.
-	if _, settled := errors.AsType[*fault.Error](err); settled {
+	if _, classified := errors.AsType[*fault.Error](err); classified {
 		return false
 	}
 	_, marked := errors.AsType[retryable](err)
@@ -122,7 +122,9 @@ func IsTooLarge(err error) bool {
 }
 
 // IsNotReplicable reports that an object has no delete log, whatever its describe says.
-func IsNotReplicable(err error) bool { return refusalSays(err, "not replicable", "not replicateable") }
+func IsNotReplicable(err error) bool {
+	return refusalSays(err, "not replicable", "not replicateable")
+}
 
 // IsUncountable reports that an object can be read but not counted.
 func IsUncountable(err error) bool {
@@ -151,47 +153,47 @@ func IsNotFound(err error) bool {
 	return refusal(err, func(e *APIError) bool { return e.Status == http.StatusNotFound || e.Code == "INVALID_TYPE" })
 }
 
-// explain gives a failed call its class and remedy, and halts the client when
+// classify gives a failed call its class and remedy, and halts the client when
 // the failure is the whole org's.
-func (c *Client) explain(err error, optional bool) error {
+func (c *Client) classify(err error, optional bool) error {
 	if isRetryable(err) {
 		return fault.Transientf("%w", err).Fix("Further attempts did not help; run again later.")
 	}
 	refused, ok := errors.AsType[*APIError](err)
-	if _, settled := errors.AsType[*fault.Error](err); settled || !ok {
+	if _, classified := errors.AsType[*fault.Error](err); classified || !ok {
 		return err
 	}
-	mend := func(remedy string) error { return fault.Configf("%w", err).Fix("%s", remedy) }
+	configFault := func(remedy string) error { return fault.Configf("%w", err).Fix("%s", remedy) }
 	switch {
 	case refused.Code == "REQUEST_LIMIT_EXCEEDED":
 		return c.stop(fault.Transientf("%w: %w", ErrQuota, err).
 			Fix("Run again when the org's rolling 24-hour allowance has recovered; the run carries on where it stopped."))
 	case refused.Status == http.StatusUnauthorized:
-		return c.stop(mend("Give the app the api scope and the user API Enabled, check any IP restrictions, and log in again."))
+		return c.stop(configFault("Give the app the api scope and the user API Enabled, check any IP restrictions, and log in again."))
 	case refused.says("API_DISABLED_FOR_ORG", "API_CURRENTLY_DISABLED") && !optional:
-		return c.stop(mend("Give the user the API Enabled permission, in an edition that includes API access."))
+		return c.stop(configFault("Give the user the API Enabled permission, in an edition that includes API access."))
 	case refused.Status == http.StatusGone:
-		return c.stop(mend("Set api_version to a version that the org still serves, such as 66.0."))
+		return c.stop(configFault("Set api_version to a version that the org still serves, such as 66.0."))
 	case refused.Code == "TXN_SECURITY_METERING_ERROR":
-		return mend("Give the user the Exempt from Transaction Security permission.")
+		return configFault("Give the user the Exempt from Transaction Security permission.")
 	case refused.says("Implementation restriction"):
-		return mend("Give the user View All Data, add the filter that Salesforce asks for under objects.<name>.where, or leave the object out.")
+		return configFault("Give the user View All Data, add the filter that Salesforce asks for under objects.<name>.where, or leave the object out.")
 	case IsTooLarge(err):
 		return fault.Transientf("%w", err).Fix("Narrow objects.<name>.where, give the user View All Data, or run again at a quieter time.")
 	case IsLostCursor(err):
 		return fault.Transientf("%w", err).Fix("Run again.")
 	case IsTooWide(err):
-		return mend("Simplify objects.<name>.where, or leave out formula fields with objects.<name>.exclude_fields.")
+		return configFault("Simplify objects.<name>.where, or leave out formula fields with objects.<name>.exclude_fields.")
 	case IsUnknownField(err):
-		return mend("Check the field's name in objects.<name>, and that the user may read it.")
+		return configFault("Check the field's name in objects.<name>, and that the user may read it.")
 	case IsNotFound(err):
-		return mend("Check the object's name and that the user may read it, and that api_version is one that the org serves.")
+		return configFault("Check the object's name and that the user may read it, and that api_version is one that the org serves.")
 	case refused.says("MALFORMED_QUERY", "INVALID_QUERY_FILTER_OPERATOR", "INVALID_QUERY_SCOPE"):
-		return mend("Check objects.<name>.where and scope, or leave the object out.")
+		return configFault("Check objects.<name>.where and scope, or leave the object out.")
 	case refused.Status == http.StatusForbidden || refused.says("INSUFFICIENT_ACCESS"):
-		return mend("Give the user access, or leave the object out.")
+		return configFault("Give the user access, or leave the object out.")
 	case refused.Status >= http.StatusMultipleChoices && refused.Status < http.StatusBadRequest:
-		return mend("Redirects are not followed. Remove instance_url and access_token from the config, so that a login finds the org's current host.")
+		return configFault("Redirects are not followed. Remove instance_url and access_token from the config, so that a login finds the org's current host.")
 	}
 	return &fault.Error{Kind: fault.System, Cause: err}
 }

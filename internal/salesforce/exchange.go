@@ -36,9 +36,9 @@ type exchange struct {
 	attempts int
 }
 
-// patience is how long the reply's headers may take. A query may execute for
+// headerTimeout is how long the reply's headers may take. A query may execute for
 // two minutes and a composite call for ten, so each attempt waits longer.
-func (e *exchange) patience() time.Duration {
+func (e *exchange) headerTimeout() time.Duration {
 	stall := e.client.config.StallTimeout
 	if e.slow {
 		return 5 * stall * time.Duration(e.attempts)
@@ -66,7 +66,7 @@ func (e *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 
 	ctx, cancel := context.WithTimeout(req.Context(), exchangeDeadline)
-	body := &watchedBody{cancel: cancel, limit: e.patience()}
+	body := &watchedBody{cancel: cancel, limit: e.headerTimeout()}
 	body.timer = time.AfterFunc(body.limit, body.expire)
 	reply, err := c.http.RoundTrip(req.WithContext(ctx))
 	body.timer.Stop()
@@ -78,7 +78,8 @@ func (e *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		return nil, body.failure("no reply from "+req.URL.Host, err)
 	}
-	body.source, body.limit = reply.Body, c.config.StallTimeout
+	body.source = reply.Body
+	body.limit = c.config.StallTimeout
 	reply.Body = body
 	if strings.EqualFold(reply.Header.Get("Content-Encoding"), "gzip") {
 		reply.Body = inflate(body)

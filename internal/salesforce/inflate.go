@@ -34,8 +34,9 @@ func inflate(source *watchedBody) io.ReadCloser {
 	b := &inflatedBody{source: source, ready: make(chan []byte, chunksAhead)}
 	go func() {
 		defer close(b.ready)
+		b.err = b.fill()
 		// An empty reply may claim to be compressed, and gives io.EOF.
-		if b.err = b.fill(); !errors.Is(b.err, io.EOF) && !isRetryable(b.err) {
+		if !errors.Is(b.err, io.EOF) && !isRetryable(b.err) {
 			b.err = retryf("the compressed reply is damaged: %w", b.err)
 		}
 	}()
@@ -45,7 +46,8 @@ func inflate(source *watchedBody) io.ReadCloser {
 func (b *inflatedBody) fill() error {
 	stream, err := gzip.NewReader(bufio.NewReaderSize(b.source, inflatedChunkBytes))
 	for err == nil {
-		chunk, size := inflatedChunks.Get().(*inflatedChunk), 0
+		chunk := inflatedChunks.Get().(*inflatedChunk)
+		size := 0
 		// Not io.ReadFull: it reports a clean end and a cut stream alike.
 		for size < len(chunk) && err == nil {
 			var n int
@@ -63,7 +65,8 @@ func (b *inflatedBody) Read(p []byte) (int, error) {
 			inflatedChunks.Put((*inflatedChunk)(b.chunk[:inflatedChunkBytes]))
 		}
 		var open bool
-		if b.chunk, open = <-b.ready; !open {
+		b.chunk, open = <-b.ready
+		if !open {
 			return 0, b.err
 		}
 		b.unread = b.chunk

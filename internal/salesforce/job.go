@@ -57,9 +57,9 @@ func (c *Client) AwaitJob(ctx context.Context, id string, waiting func() error) 
 		case job.State == "JobComplete":
 			return *job.Rows, nil
 		case job.State == "Failed":
-			return 0, c.explain(&APIError{Message: c.tidy(job.Message)}, true)
+			return 0, c.classify(&APIError{Message: c.cleanMessage(job.Message)}, true)
 		case job.State == "Aborted":
-			return 0, c.explain(&APIError{Message: "it was aborted"}, true)
+			return 0, c.classify(&APIError{Message: "it was aborted"}, true)
 		}
 		delay := c.config.BulkPollInterval
 		if delay == 0 {
@@ -73,11 +73,11 @@ func (c *Client) AwaitJob(ctx context.Context, id string, waiting func() error) 
 		}
 		waited += delay
 	}
-	return 0, c.explain(&APIError{Message: "it timed out after " + maxJobWait.String()}, true)
+	return 0, c.classify(&APIError{Message: "it timed out after " + maxJobWait.String()}, true)
 }
 
-// pollDelay rises quickly to a second, and then keeps the time that a finished
-// job goes unnoticed to a fifth of the wait.
+// pollDelay rises quickly to one second. After that it is a fifth of the time
+// waited so far, up to a minute, so a long job costs few polls.
 func pollDelay(waited time.Duration) time.Duration {
 	return min(max(min(25*time.Millisecond+4*waited, time.Second), waited/5), time.Minute)
 }
@@ -89,8 +89,9 @@ func (c *Client) RemoveJob(ctx context.Context, id string) error {
 	err := c.do(ctx, remove)
 	if refusal(err, func(e *APIError) bool { return e.Status == http.StatusBadRequest }) {
 		abort := remove
-		abort.method, abort.body = http.MethodPatch, []byte(`{"state":"Aborted"}`)
-		_ = c.do(ctx, abort) // refused if the job has just finished; the delete tells
+		abort.method = http.MethodPatch
+		abort.body = []byte(`{"state":"Aborted"}`)
+		_ = c.do(ctx, abort) // This is refused if the job has just finished. Only the delete has to succeed.
 		err = c.do(ctx, remove)
 	}
 	if IsNotFound(err) {

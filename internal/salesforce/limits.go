@@ -81,14 +81,15 @@ func (c *Client) Unguard() {
 	c.quota.unguarded = true
 }
 
-// admit decides whether another call may be spent.
-func (c *Client) admit(ctx context.Context) error {
+// checkQuota decides whether another call may be spent.
+func (c *Client) checkQuota(ctx context.Context) error {
 	if err := c.Halted(); err != nil {
 		return err
 	}
 	q := &c.quota
 	q.mu.Lock()
-	usage, guarded := q.limits.Calls, !q.unguarded
+	usage := q.limits.Calls
+	guarded := !q.unguarded
 	due := !q.limits.Refused && c.Calls()-q.readAt >= limitsEvery
 	if due {
 		q.readAt = c.Calls()
@@ -128,14 +129,16 @@ func (c *Client) readLimits(ctx context.Context) error {
 		if calls := reply.Calls.usage(); calls.Used > l.Calls.Used || l.Calls.Max == 0 {
 			l.Calls = calls
 		}
-		l.BulkJobs, l.BulkMegabytes = reply.Jobs.usage(), reply.Megabytes.usage()
+		l.BulkJobs = reply.Jobs.usage()
+		l.BulkMegabytes = reply.Megabytes.usage()
 	})
 	return nil
 }
 
 // BulkBarred says why no further Bulk job should be made, or returns "".
 func (c *Client) BulkBarred() string {
-	limits, percent := c.Limits(), c.config.MaxAPIUsagePercent
+	limits := c.Limits()
+	percent := c.config.MaxAPIUsagePercent
 	switch {
 	case limits.BulkJobs.Past(percent):
 		return fmt.Sprintf("%v daily Bulk query jobs are used", limits.BulkJobs)

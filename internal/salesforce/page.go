@@ -13,7 +13,7 @@ import (
 // pageReader streams the pages of one REST query.
 type pageReader struct {
 	client  *Client
-	window  *window
+	buffer  *scanBuffer
 	records *recordScanner
 	to      Receiver
 
@@ -24,12 +24,12 @@ type pageReader struct {
 }
 
 func newPageReader(c *Client, fields []*Field, to Receiver) *pageReader {
-	w := newWindow(fields, to.Rows)
-	return &pageReader{client: c, window: w, records: newRecordScanner(w, fields), to: to}
+	sb := newScanBuffer(fields, to.Rows)
+	return &pageReader{client: c, buffer: sb, records: newRecordScanner(sb, fields), to: to}
 }
 
-// turn moves on to the next page.
-func (p *pageReader) turn() { p.records.forget() }
+// nextPage moves on to the next page.
+func (p *pageReader) nextPage() { p.records.nextPage() }
 
 func (p *pageReader) request(req request, enveloped bool) request {
 	req.read = func(_ http.Header, body io.Reader) error { return p.read(body, enveloped) }
@@ -37,7 +37,7 @@ func (p *pageReader) request(req request, enveloped bool) request {
 }
 
 func (p *pageReader) read(body io.Reader, enveloped bool) error {
-	p.window.open(body)
+	p.buffer.open(body)
 	p.records.restart()
 	read := p.page
 	if enveloped {
@@ -45,7 +45,7 @@ func (p *pageReader) read(body io.Reader, enveloped bool) error {
 	}
 	err := read()
 	// Rows that were scanned count as delivered, and are skipped by a retry.
-	if flushErr := p.window.flush(); flushErr != nil {
+	if flushErr := p.buffer.flush(); flushErr != nil {
 		return flushErr
 	}
 	if err == nil {
@@ -70,7 +70,8 @@ func (p *pageReader) envelope() error {
 		if err := p.step(func(j *scan.JSON) { opener = j.Peek() }); err != nil {
 			return err
 		}
-		if answered = opener == '{'; answered {
+		answered = opener == '{'
+		if answered {
 			return p.page()
 		}
 		return p.decode(&refusal)
@@ -114,7 +115,7 @@ func (p *pageReader) page() error {
 	if done == nil || !hasRecords || !p.announced || !*done && p.next == "" {
 		return retryf("a page of query results is incomplete")
 	}
-	if p.records.replay.seen < p.records.replay.delivered {
+	if p.records.page.seen < p.records.page.delivered {
 		return retryf("%w: one was cut off, and was shorter when it was fetched again", ErrJobSpoilt)
 	}
 	p.done = *done
@@ -133,7 +134,7 @@ func (p *pageReader) totalSize() error {
 }
 
 func (p *pageReader) record() error {
-	if p.window.batch.Width == 0 {
+	if p.buffer.batch.Width == 0 {
 		return p.decode(nil)
 	}
 	var raw []byte
@@ -152,20 +153,20 @@ func (p *pageReader) record() error {
 	return err
 }
 
-// step runs take on the window, again with more input if that ends too early.
+// step runs take on the buffer, again with more input if that ends too early.
 func (p *pageReader) step(take func(*scan.JSON)) error {
-	w := p.window
+	sb := p.buffer
 	for {
-		j := scan.JSON{Buf: w.batch.Buf[:w.end], Pos: w.pos}
+		j := scan.JSON{Buf: sb.batch.Buf[:sb.end], Pos: sb.pos}
 		take(&j)
 		if j.Err == nil {
-			w.pos = j.Pos
+			sb.pos = j.Pos
 			return nil
 		}
 		if !errors.Is(j.Err, io.ErrUnexpectedEOF) {
 			return retryf("unreadable page of query results: %w", j.Err)
 		}
-		if err := w.more(); err != nil {
+		if err := sb.more(); err != nil {
 			return err
 		}
 	}
@@ -175,6 +176,7 @@ func (p *pageReader) step(take func(*scan.JSON)) error {
 func (p *pageReader) members(opener byte, each func() error) error {
 	err := p.step(func(j *scan.JSON) { j.Expect(opener) })
 	for first, more := true, true; err == nil && more; first = false {
+		// In ASCII, ] and } are two places after [ and {.
 		err = p.step(func(j *scan.JSON) { more = j.More(opener+2, first) })
 		if err == nil && more {
 			err = each()
@@ -199,7 +201,7 @@ func (p *pageReader) decode(target any) error {
 	err := p.step(func(j *scan.JSON) {
 		start := j.Pos
 		j.Value()
-		j.Peek() // a number may go on past the window
+		j.Peek() // a number may go on past the buffer
 		raw = j.Buf[start:j.Pos]
 	})
 	if err != nil || target == nil {

@@ -14,12 +14,12 @@ const maxURI = 15_000
 
 // Query runs q by REST and delivers every page. first, if set, is the first
 // page, already fetched. It returns how many announced rows never came, which
-// is so when rows are purged meanwhile.
+// happens when rows are purged during the query.
 func (c *Client) Query(ctx context.Context, q Query, first json.RawMessage, to Receiver) (shortfall int64, err error) {
 	pages := newPageReader(c, q.Fields, to)
-	defer c.reportMended(q.Object, pages.window)
+	defer c.warnOfRepairs(q.Object, pages.buffer)
 	if first != nil {
-		err = c.explain(pages.read(bytes.NewReader(first), false), false)
+		err = c.classify(pages.read(bytes.NewReader(first), false), false)
 	} else {
 		err = c.startQuery(ctx, q, pages)
 	}
@@ -32,7 +32,7 @@ func (c *Client) Query(ctx context.Context, q Query, first json.RawMessage, to R
 			break
 		}
 		if err = to.pageEnded(); err == nil {
-			pages.turn()
+			pages.nextPage()
 			err = c.do(ctx, pages.request(request{method: http.MethodGet, path: path, slow: true}, false))
 		}
 	}

@@ -12,33 +12,34 @@ import (
 
 // recordScanner turns the records of REST pages into rows.
 type recordScanner struct {
-	window *window
+	buffer *scanBuffer
 	kinds  []rows.Kind
 	slots  map[string]int
-	// guesses holds the previous record's keys as they were spelled, commas and
+	// lastKeys holds the previous record's keys as they were spelled, commas and
 	// colons included. The next record nearly always repeats them.
-	guesses []guess
-	row     []rows.Cell
-	keyed   bool
+	lastKeys []knownKey
+	row      []rows.Cell
+	keyed    bool
 
-	// A page that is fetched again may differ, and may end sooner. So the Ids of
-	// failed attempts are repeats until the query ends, and rows without an Id
-	// must come again just as they were.
+	// A page that is fetched again may hold other rows, or fewer. delivered has a
+	// hash of each Id of the current page. When the page is retried they go into
+	// repeats, and are skipped until the query ends. Rows without an Id cannot be
+	// recognised, so page checks that they come again unchanged.
 	seed      maphash.Seed
 	delivered []uint64
 	repeats   map[uint64]bool
-	replay    replay
+	page      retriedPage
 }
 
-type guess struct {
+type knownKey struct {
 	literal string
 	slot    int
 }
 
 const noSlot = -1
 
-func newRecordScanner(w *window, fields []*Field) *recordScanner {
-	s := &recordScanner{window: w, slots: map[string]int{}, row: make([]rows.Cell, len(fields)), seed: maphash.MakeSeed(), repeats: map[uint64]bool{}}
+func newRecordScanner(sb *scanBuffer, fields []*Field) *recordScanner {
+	s := &recordScanner{buffer: sb, slots: map[string]int{}, row: make([]rows.Cell, len(fields)), seed: maphash.MakeSeed(), repeats: map[uint64]bool{}}
 	for i, field := range fields {
 		s.slots[strings.ToLower(field.Name)] = i
 		s.kinds = append(s.kinds, field.Kind())
@@ -47,12 +48,15 @@ func newRecordScanner(w *window, fields []*Field) *recordScanner {
 	return s
 }
 
-// forget starts a new page.
-func (s *recordScanner) forget() { s.delivered, s.replay = s.delivered[:0], replay{} }
+// nextPage starts a new page.
+func (s *recordScanner) nextPage() {
+	s.delivered = s.delivered[:0]
+	s.page = retriedPage{}
+}
 
 // restart starts another attempt at the same page.
 func (s *recordScanner) restart() {
-	s.replay.restart()
+	s.page.restart()
 	for _, id := range s.delivered {
 		s.repeats[id] = true
 	}
@@ -65,20 +69,21 @@ func (s *recordScanner) scan(j *scan.JSON) {
 	}
 	j.Expect('{')
 	for member := 0; j.Err == nil; member++ {
-		if member >= len(s.guesses) || !j.Literal(s.guesses[member].literal) {
-			if !s.learn(j, member) {
+		if member >= len(s.lastKeys) || !j.Literal(s.lastKeys[member].literal) {
+			if !s.readKey(j, member) {
 				return
 			}
 		}
 		value := j.Value()
-		if slot := s.guesses[member].slot; slot != noSlot && value.Type != scan.Null && j.Err == nil {
+		if slot := s.lastKeys[member].slot; slot != noSlot && value.Type != scan.Null && j.Err == nil {
 			s.row[slot] = s.cell(j.Buf, value, slot)
 		}
 	}
 }
 
-// learn reads a key the slow way. It returns false at the record's end.
-func (s *recordScanner) learn(j *scan.JSON, member int) bool {
+// readKey parses a key that lastKeys did not predict, and remembers it.
+// It returns false at the record's end.
+func (s *recordScanner) readKey(j *scan.JSON, member int) bool {
 	start := j.Pos
 	if !j.More('}', member == 0) {
 		return false
@@ -90,14 +95,14 @@ func (s *recordScanner) learn(j *scan.JSON, member int) bool {
 	if !wanted {
 		slot = noSlot
 	}
-	s.guesses = append(s.guesses[:member], guess{string(j.Buf[start:j.Pos]), slot})
+	s.lastKeys = append(s.lastKeys[:member], knownKey{string(j.Buf[start:j.Pos]), slot})
 	return true
 }
 
 // cell gives a value the text that Bulk would have given it. Bulk cannot tell
 // empty text from null, so neither does this.
 func (s *recordScanner) cell(buf []byte, value scan.Value, slot int) rows.Cell {
-	b := &s.window.batch
+	b := &s.buffer.batch
 	switch {
 	case value.Start == value.End:
 		return rows.Null
@@ -117,17 +122,17 @@ func (s *recordScanner) cell(buf []byte, value scan.Value, slot int) rows.Cell {
 
 // keep adds the scanned row to the batch, unless an earlier attempt delivered it.
 func (s *recordScanner) keep(raw []byte) (fresh bool, err error) {
-	b := &s.window.batch
+	b := &s.buffer.batch
 	if s.keyed && !s.row[0].IsNull() && string(b.Text(s.row[0])) != PlaceholderID {
 		id := maphash.Bytes(s.seed, b.Text(s.row[0]))
 		if s.repeats[id] {
 			return false, nil
 		}
 		s.delivered = append(s.delivered, id)
-	} else if fresh, err := s.replay.next(raw); !fresh {
+	} else if fresh, err := s.page.next(raw); !fresh {
 		return false, err
 	}
 	b.Cells = append(b.Cells, s.row...)
-	s.window.mend(raw)
+	s.buffer.repairUTF8(raw)
 	return true, nil
 }

@@ -30,7 +30,7 @@ type Results struct {
 	client *Client
 	job    string
 	query  Query
-	window *window
+	buffer *scanBuffer
 	// order maps each field to its place in the CSV; nil when they agree.
 	order   []int
 	scratch []rows.Cell
@@ -38,7 +38,7 @@ type Results struct {
 
 // Results returns a reader of the job that was made from q.
 func (c *Client) Results(job string, q Query, deliver func(*rows.Batch) error) *Results {
-	return &Results{client: c, job: job, query: q, window: newWindow(q.Fields, deliver)}
+	return &Results{client: c, job: job, query: q, buffer: newScanBuffer(q.Fields, deliver)}
 }
 
 // Page says which rows to read.
@@ -62,71 +62,74 @@ func (r *Results) Read(ctx context.Context, page Page) (count int64, next string
 		params.Set("maxRecords", strconv.Itoa(page.MaxRows))
 	}
 	path := strings.TrimSuffix(r.client.jobPath(r.job)+"/results?"+params.Encode(), "?")
-	var progress replay
+	var progress retriedPage
 	err = r.client.do(ctx, request{method: http.MethodGet, path: path, read: func(header http.Header, body io.Reader) error {
-		if next = header.Get("Sforce-Locator"); next == "null" {
+		next = header.Get("Sforce-Locator")
+		if next == "null" {
 			next = ""
 		}
-		announced, unannounced := strconv.ParseInt(header.Get("Sforce-NumberOfRecords"), 10, 64)
+		announced, headerErr := strconv.ParseInt(header.Get("Sforce-NumberOfRecords"), 10, 64)
 		last := next == "" && page.Remaining >= 0
-		if unannounced == nil && last && announced != page.Remaining {
+		if headerErr == nil && last && announced != page.Remaining {
 			return retryf("%w: the last has %d rows where %d remain", ErrJobSpoilt, announced, page.Remaining)
 		}
 		if err := r.scan(body, &progress); err != nil {
 			return err
 		}
 		switch {
-		case unannounced == nil && progress.seen != announced:
+		case headerErr == nil && progress.seen != announced:
 			return retryf("a page of Bulk results has %d rows, but announced %d", progress.seen, announced)
 		case progress.seen != progress.delivered || last && progress.seen != page.Remaining:
 			return retryf("%w: a page has too few rows", ErrJobSpoilt)
 		}
 		return nil
 	}})
-	r.client.reportMended(r.query.Object, r.window)
-	r.window.mended = 0
+	r.client.warnOfRepairs(r.query.Object, r.buffer)
+	r.buffer.repaired = 0
 	return progress.delivered, next, err
 }
 
-func (r *Results) scan(body io.Reader, progress *replay) error {
-	w := r.window
-	w.open(body)
+func (r *Results) scan(body io.Reader, progress *retriedPage) error {
+	sb := r.buffer
+	sb.open(body)
 	progress.restart()
 	for header := true; ; {
-		start := len(w.batch.Cells)
-		next, err := scan.CSVRow(&w.batch, w.pos, w.end)
+		start := len(sb.batch.Cells)
+		next, err := scan.CSVRow(&sb.batch, sb.pos, sb.end)
 		switch {
 		case err == nil && header:
 			header = false
 			err = r.header()
 		case err == nil:
-			err = r.row(start, w.batch.Buf[w.pos:next], progress)
+			err = r.row(start, sb.batch.Buf[sb.pos:next], progress)
 		case !errors.Is(err, io.ErrUnexpectedEOF):
 			err = retryf("unreadable page of Bulk results: %w", err)
-		case w.pos == w.end && errors.Is(w.ended, io.EOF):
-			return w.flush()
+		case sb.pos == sb.end && errors.Is(sb.sourceErr, io.EOF):
+			return sb.flush()
 		default:
-			err, next = w.more(), 0
+			err = sb.more()
+			next = 0
 		}
 		if err != nil {
 			// Rows that were scanned count as delivered, and are skipped by a retry.
-			if flushErr := w.flush(); flushErr != nil {
+			if flushErr := sb.flush(); flushErr != nil {
 				return flushErr
 			}
 			return err
 		}
-		w.pos = next
+		sb.pos = next
 	}
 }
 
 func (r *Results) header() error {
-	b := &r.window.batch
+	b := &r.buffer.batch
 	places := map[string]int{}
 	for i, cell := range b.Cells {
 		places[strings.ToLower(string(b.Text(cell)))] = i
 	}
 	width := len(b.Cells)
-	b.Cells, r.order = b.Cells[:0], nil
+	b.Cells = b.Cells[:0]
+	r.order = nil
 	for _, field := range r.query.Fields {
 		place, found := places[strings.ToLower(field.Name)]
 		if !found {
@@ -144,8 +147,8 @@ func (r *Results) header() error {
 }
 
 // row takes the cells that were scanned from raw, which begin at start.
-func (r *Results) row(start int, raw []byte, progress *replay) error {
-	b := &r.window.batch
+func (r *Results) row(start int, raw []byte, progress *retriedPage) error {
+	b := &r.buffer.batch
 	row := b.Cells[start:]
 	if len(row) != b.Width {
 		b.Cells = b.Cells[:start]
@@ -161,6 +164,6 @@ func (r *Results) row(start int, raw []byte, progress *replay) error {
 			row[i] = r.scratch[place]
 		}
 	}
-	r.window.mend(raw)
+	r.buffer.repairUTF8(raw)
 	return nil
 }

@@ -25,7 +25,7 @@ func Named(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return strings.EqualFold(pattern, name) })
 }
 
-// Barred says why the settings rule out an object whatever its kind, or returns "".
+// Barred says why the settings that go by name alone exclude an object, or returns "".
 func Barred(name string, cfg *config.Source) string {
 	switch {
 	case Matches(cfg.ExcludeObjects, name):
@@ -45,7 +45,9 @@ func LeftOut(object salesforce.Summary, cfg *config.Source) string {
 	if !object.Queryable.On() {
 		return "it is not queryable"
 	}
-	if reason := Barred(name, cfg); reason != "" || Named(cfg.IncludeObjects, name) {
+	// An object that include_objects names exactly is read even if it is known to fail.
+	reason := Barred(name, cfg)
+	if reason != "" || Named(cfg.IncludeObjects, name) {
 		return reason
 	}
 	if Matches(cfg.IncludeObjects, name) || cfg.ObjectFilter == config.FilterMinimal {
@@ -65,15 +67,15 @@ func LeftOut(object salesforce.Summary, cfg *config.Source) string {
 	case cfg.ObjectFilter != config.FilterAuto:
 		return ""
 	}
-	if class := bookkeeping(name); class != "" {
+	if class := systemClass(name); class != "" {
 		return fmt.Sprintf("it is %s object (object_filter)", class)
 	}
 	return Unreadable(name)
 }
 
-// bookkeeping names the class of an object that the auto filter drops.
+// systemClass names the class of an object that the auto filter drops.
 // Event itself, the calendar's, is business data.
-func bookkeeping(name string) string {
+func systemClass(name string) string {
 	switch {
 	case hasSuffix(name, "__c"):
 		return ""
@@ -91,8 +93,10 @@ func bookkeeping(name string) string {
 	return ""
 }
 
+// meets applies a criterion such as "starts with" or "ends not with" to a name.
 func meets(criterion config.Criterion, name string) bool {
-	name, value := strings.ToLower(name), strings.ToLower(criterion.Value)
+	name = strings.ToLower(name)
+	value := strings.ToLower(criterion.Value)
 	test := strings.ToLower(criterion.Criteria)
 	met := strings.Contains(name, value)
 	switch {

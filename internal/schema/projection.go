@@ -48,10 +48,11 @@ type Projection struct {
 type source struct {
 	index int
 	parts []placedPart
-	// before and after stand around the Id in a base64 field's URL path.
+	// For a base64 field, the value is a URL path: before, the row's Id, then after.
 	before, after string
 }
 
+// placedPart is a component of a compound, with its index among the queried fields.
 type placedPart struct {
 	// key is spelled as JSON, with its colon.
 	key   string
@@ -77,7 +78,8 @@ func (o *Object) Project(columns []Column, root string) *Projection {
 		var from source
 		switch {
 		case column.path:
-			from.before, from.after = root+"/sobjects/"+o.Name+"/", "/"+column.Field.Name
+			from.before = root + "/sobjects/" + o.Name + "/"
+			from.after = "/" + column.Field.Name
 		case column.parts == nil:
 			from.index = place(column.Field)
 		}
@@ -85,7 +87,8 @@ func (o *Object) Project(columns []Column, root string) *Projection {
 			from.parts = append(from.parts, placedPart{`"` + part.key + `":`, place(part.field), part.field.Kind()})
 		}
 		p.direct = p.direct && !column.path && column.parts == nil
-		p.Names, p.sources = append(p.Names, column.Name), append(p.sources, from)
+		p.Names = append(p.Names, column.Name)
+		p.sources = append(p.sources, from)
 	}
 	return p
 }
@@ -108,9 +111,11 @@ func OneRowPerPage(fields []*salesforce.Field) bool {
 // Apply fills out with the columns of in's rows. The two share in's buffer.
 func (p *Projection) Apply(in, out *rows.Batch) {
 	width := len(p.sources)
-	out.Width, out.Cells = width, slices.Grow(out.Cells[:0], in.Len()*width)[:in.Len()*width]
+	out.Width = width
+	out.Cells = slices.Grow(out.Cells[:0], in.Len()*width)[:in.Len()*width]
 	for r := range in.Len() {
-		fields, columns := in.Row(r), out.Row(r)
+		fields := in.Row(r)
+		columns := out.Row(r)
 		for i := range p.sources {
 			switch from := &p.sources[i]; {
 			case p.direct || from.parts == nil && from.after == "":
@@ -129,7 +134,8 @@ func (p *Projection) Apply(in, out *rows.Batch) {
 
 // compound writes an address or location as REST would: null if all its parts are.
 func compound(b *rows.Batch, fields []rows.Cell, parts []placedPart) rows.Cell {
-	start, empty := len(b.Buf), true
+	start := len(b.Buf)
+	empty := true
 	buf := append(b.Buf, '{')
 	for _, part := range parts {
 		cell := fields[part.index]

@@ -47,9 +47,11 @@ func propertyOf(kind rows.Kind) property {
 	case rows.Date:
 		p.Format = "date"
 	case rows.Time:
-		p.Format, p.AirbyteType = "time", "time_with_timezone"
+		p.Format = "time"
+		p.AirbyteType = "time_with_timezone"
 	case rows.Timestamp:
-		p.Format, p.AirbyteType = "date-time", "timestamp_with_timezone"
+		p.Format = "date-time"
+		p.AirbyteType = "timestamp_with_timezone"
 	}
 	return p
 }
@@ -81,7 +83,8 @@ func (c *Column) property(indexed, labelled bool) property {
 func (o *Object) Stream(cfg *config.Source, indexed map[string]bool) (airbyte.Stream, error) {
 	properties := map[string]property{}
 	if cfg.EmitPurged && o.ID != nil {
-		properties[airbyte.DeletedAtKey], properties[airbyte.DeletedByKey] = propertyOf(rows.Timestamp), propertyOf(rows.Text)
+		properties[airbyte.DeletedAtKey] = propertyOf(rows.Timestamp)
+		properties[airbyte.DeletedByKey] = propertyOf(rows.Text)
 		if o.IsDeleted == nil {
 			properties[airbyte.IsDeletedKey] = propertyOf(rows.Boolean)
 		}
@@ -96,7 +99,9 @@ func (o *Object) Stream(cfg *config.Source, indexed map[string]bool) (airbyte.St
 	}
 	if o.Cursor != nil {
 		stream.SupportedSyncModes = append(stream.SupportedSyncModes, airbyte.Incremental)
-		stream.SourceDefinedCursor, stream.IsResumable, stream.DefaultCursorField = true, true, []string{o.NameOf(o.Cursor)}
+		stream.SourceDefinedCursor = true
+		stream.IsResumable = true
+		stream.DefaultCursorField = []string{o.NameOf(o.Cursor)}
 	}
 	return stream, err
 }

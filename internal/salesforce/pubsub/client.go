@@ -1,6 +1,19 @@
 // Package pubsub follows change data capture through Salesforce's Pub/Sub API.
 // It reports which records changed, never their values: events are partial,
-// lack the stamp and may carry diffs, so the caller reads the records again.
+// lack SystemModstamp and may carry diffs, so the caller reads the records again.
+//
+// A subscription opens a gRPC stream after its replay id, decodes the header of
+// each event into a Notice, and hands that to the caller. When the stream
+// fails, the failure is classified, and the subscription renews its session,
+// backs off or gives up. It then opens a new stream after the last notice.
+//
+// Invariants:
+//   - Whenever changes may have gone unreported, the caller gets a CatchUp: for
+//     a lost position, an overflow, or an event that cannot be decoded.
+//   - A CatchUp for a lost position comes only once the new stream is
+//     established, so the caller's poll and the stream leave no gap between them.
+//   - More events are requested only after the earlier ones have been handled.
+//   - No error holds the access token.
 package pubsub
 
 import (
@@ -25,7 +38,7 @@ import (
 )
 
 const (
-	// maxResponseBytes fits a full credit of events at Salesforce's 1 MB each.
+	// maxResponseBytes fits maxCredit events at Salesforce's 1 MB each.
 	maxResponseBytes = 128 << 20
 	// windowBytes is what gRPC buffers for a subscription whose handler is busy.
 	windowBytes = 1 << 20
@@ -51,11 +64,11 @@ type Client struct {
 	outage   outage
 
 	retryDelay time.Duration
-	// settle is how long a new stream must go unrefused to count as
+	// acceptedAfter is how long a new stream must go unrefused to count as
 	// established. Salesforce acknowledges nothing.
-	settle time.Duration
-	// silence is how long a stream may say nothing. Keepalives are due every 270 s.
-	silence time.Duration
+	acceptedAfter time.Duration
+	// idleTimeout is how long a stream may say nothing. Keepalives are due every 270 s.
+	idleTimeout time.Duration
 }
 
 // Dial returns a client that connects when it is first used.
@@ -66,7 +79,8 @@ func Dial(cfg *config.Source, sessions Sessions, log logs.Logger) (*Client, erro
 	}
 	retryDelay := max(cfg.RetryDelay, time.Millisecond)
 	redial := backoff.DefaultConfig
-	redial.BaseDelay, redial.MaxDelay = min(retryDelay, maxPause), maxPause
+	redial.BaseDelay = min(retryDelay, maxPause)
+	redial.MaxDelay = maxPause
 
 	conn, err := grpc.NewClient("dns:///"+cfg.PubSubEndpoint,
 		grpc.WithTransportCredentials(security),
@@ -84,13 +98,13 @@ func Dial(cfg *config.Source, sessions Sessions, log logs.Logger) (*Client, erro
 			Fix("Set pubsub_endpoint to a host and port.")
 	}
 	return &Client{
-		conn:       conn,
-		api:        pubsubpb.NewPubSubClient(conn),
-		sessions:   sessions,
-		outage:     outage{log: log},
-		retryDelay: retryDelay,
-		settle:     time.Second,
-		silence:    330 * time.Second,
+		conn:          conn,
+		api:           pubsubpb.NewPubSubClient(conn),
+		sessions:      sessions,
+		outage:        outage{log: log},
+		retryDelay:    retryDelay,
+		acceptedAfter: time.Second,
+		idleTimeout:   330 * time.Second,
 	}, nil
 }
 
@@ -122,7 +136,7 @@ func (c *Client) authorize(ctx context.Context) (context.Context, auth.Session, 
 	), session, nil
 }
 
-// call makes one unary call, and explains its failure.
+// call makes one unary call, and classifies its failure.
 func call[Request, Reply any](
 	ctx context.Context, c *Client,
 	method func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request,
@@ -135,7 +149,7 @@ func call[Request, Reply any](
 	defer cancel()
 	var trailer metadata.MD
 	if reply, err = method(ctx, request, grpc.Trailer(&trailer)); err != nil {
-		return reply, c.explain(err, trailer, session)
+		return reply, c.classify(err, trailer, session)
 	}
 	return reply, nil
 }

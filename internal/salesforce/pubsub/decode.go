@@ -12,21 +12,22 @@ const overflowID = "000000000000000AAA"
 
 var recordID = regexp.MustCompile(`^[0-9A-Za-z]{18}$`)
 
-// decode turns an event into a Notice. What it cannot vouch for is a CatchUp.
+// decode turns an event into a Notice. An event that does not plainly name its
+// records becomes a CatchUp.
 func decode(layout *headerLayout, payload []byte) Notice {
 	h, err := layout.read(payload)
 	if err != nil {
 		return Notice{Kind: CatchUp, Reason: "a change event could not be decoded"}
 	}
 	at := time.UnixMilli(h.CommitTimestamp).UTC()
-	kind, reason := h.meaning()
+	kind, reason := h.classify()
 	if kind == CatchUp {
 		return Notice{Kind: CatchUp, At: at, Reason: reason}
 	}
 	return Notice{Kind: kind, At: at, IDs: h.RecordIDs}
 }
 
-func (h header) meaning() (kind Kind, reason string) {
+func (h header) classify() (kind Kind, reason string) {
 	const overflow = "a transaction changed too much for Salesforce to list its records"
 	switch h.ChangeType {
 	case "CREATE", "UPDATE", "UNDELETE", "SNAPSHOT", "GAP_CREATE", "GAP_UPDATE", "GAP_DELETE", "GAP_UNDELETE":

@@ -24,11 +24,11 @@ var (
 			Fix("Wait for it to recover, stream fewer objects, or buy the Change Data Capture add-on.")
 )
 
-// step is what a subscription does about a failure.
-type step int
+// recovery is what a subscription does about a failure.
+type recovery int
 
 const (
-	retry step = iota
+	retry recovery = iota
 	renewSession
 	dropReplayID
 	skipResponse
@@ -40,7 +40,7 @@ const (
 // failure is a call that went wrong. It keeps no cause, only redacted text,
 // since a server may echo the token.
 type failure struct {
-	next step
+	next recovery
 	text string
 	// session is the one that the call used.
 	session auth.Session
@@ -56,8 +56,8 @@ func loginFailure(err error) error {
 	return &failure{next: retry, text: err.Error()}
 }
 
-// explain classifies the error of a call by its trailer and status.
-func (c *Client) explain(err error, trailer metadata.MD, session auth.Session) *failure {
+// classify chooses the recovery from a failed call by its trailer and status.
+func (c *Client) classify(err error, trailer metadata.MD, session auth.Session) *failure {
 	if errors.Is(err, io.EOF) {
 		return &failure{next: retry, text: "Salesforce closed the stream"}
 	}
@@ -68,13 +68,13 @@ func (c *Client) explain(err error, trailer metadata.MD, session auth.Session) *
 		text = strings.ReplaceAll(text, session.AccessToken, "[redacted]")
 	}
 	return &failure{
-		next:    stepFor(code, st),
+		next:    recoveryFor(code, st),
 		text:    fmt.Sprintf("%s %.400q", st.Code(), c.sessions.Redact(text)),
 		session: session,
 	}
 }
 
-func stepFor(code string, st *status.Status) step {
+func recoveryFor(code string, st *status.Status) recovery {
 	switch {
 	case strings.HasPrefix(code, "subscription.fetch.replayid."):
 		return dropReplayID

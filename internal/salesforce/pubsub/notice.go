@@ -22,7 +22,7 @@ const (
 	Subscribed
 )
 
-// Notice is one piece of news about an object. The handler may keep its slices.
+// Notice reports an event of an object, or of its subscription. The handler may keep its slices.
 type Notice struct {
 	Kind Kind
 	// IDs are 18-character record Ids, for Changed and Deleted.

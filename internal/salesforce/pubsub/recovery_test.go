@@ -63,7 +63,7 @@ func TestAnOutageIsLoggedOnce(t *testing.T) {
 
 func TestSilenceReconnects(t *testing.T) {
 	w := newWorld(t)
-	w.client.settle, w.client.silence = time.Nanosecond, 200*time.Millisecond
+	w.client.acceptedAfter, w.client.idleTimeout = time.Nanosecond, 200*time.Millisecond
 	f := w.follow("Account", nil)
 	f.expect(Subscribed)
 	f.expect(Subscribed)
@@ -104,7 +104,7 @@ func TestExpiredTokensAreRenewed(t *testing.T) {
 
 func TestAQuietStreamOutlivesManyTokens(t *testing.T) {
 	w := newWorld(t)
-	w.client.settle = time.Millisecond
+	w.client.acceptedAfter = time.Millisecond
 	f := w.fromNow("Account")
 	f.expect(Subscribed)
 	for range 2 * maxRenewals {
@@ -242,7 +242,7 @@ func TestAResponseTooLargeToReceiveIsACatchUp(t *testing.T) {
 func TestExplain(t *testing.T) {
 	client := &Client{sessions: &fakeSessions{}}
 	session := auth.Session{AccessToken: "00D000000000001!secret"}
-	for code, want := range map[codes.Code]step{
+	for code, want := range map[codes.Code]recovery{
 		codes.Unauthenticated:   renewSession,
 		codes.NotFound:          notEnabled,
 		codes.PermissionDenied:  notEnabled,
@@ -252,10 +252,10 @@ func TestExplain(t *testing.T) {
 		codes.Internal:          retry,
 	} {
 		err := status.Error(code, "\x1b[2J"+session.AccessToken+" and "+olderToken)
-		failed := client.explain(err, metadata.Pairs("error-code", session.AccessToken), session)
+		failed := client.classify(err, metadata.Pairs("error-code", session.AccessToken), session)
 		require.Equal(t, want, failed.next, code)
 		require.NotContains(t, failed.Error(), "secret")
 		require.NotContains(t, failed.Error(), "\x1b")
 	}
-	require.Equal(t, retry, client.explain(io.EOF, nil, session).next)
+	require.Equal(t, retry, client.classify(io.EOF, nil, session).next)
 }

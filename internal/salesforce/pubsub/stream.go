@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// maxCredit is the most events that Salesforce lets a stream have on order.
+	// maxCredit is the most events that Salesforce lets a stream have outstanding.
 	maxCredit = 100
-	// provenAfter, in settling times, is when a silent stream counts as healthy.
-	// One that is refused just after it settles must still back off.
-	provenAfter = 10
+	// healthyAfter, a multiple of acceptedAfter, is when a silent stream resets the
+	// back-off. A stream that is refused soon after it was accepted must not reset it.
+	healthyAfter = 10
 )
 
 // received is a stream's next response, or its end.
@@ -26,9 +26,10 @@ type received struct {
 
 // stream runs one Subscribe call until it fails.
 func (s *subscription) stream(ctx context.Context) error {
-	c, topic := s.client, topicOf(s.object)
-	// Unlike the stream, this call answers at once, which leaves little that
-	// could still be wrong with a stream that stays silent.
+	c := s.client
+	topic := topicOf(s.object)
+	// A good stream may stay silent for minutes, so the topic and the permissions
+	// are checked first, by a call that answers at once.
 	info, err := call(ctx, c, c.api.GetTopic, &pubsubpb.TopicRequest{TopicName: topic})
 	if err != nil {
 		return err
@@ -48,22 +49,23 @@ func (s *subscription) stream(ctx context.Context) error {
 	}
 	stream, err := c.api.Subscribe(authorized)
 	if err != nil {
-		return c.explain(err, nil, session)
+		return c.classify(err, nil, session)
 	}
 	// A failed Send ends the stream, and Recv then tells why.
 	first := &pubsubpb.FetchRequest{TopicName: topic, NumRequested: maxCredit}
 	if len(s.replayID) > 0 {
-		first.ReplayPreset, first.ReplayId = pubsubpb.ReplayPreset_CUSTOM, s.replayID
+		first.ReplayPreset = pubsubpb.ReplayPreset_CUSTOM
+		first.ReplayId = s.replayID
 	}
 	_ = stream.Send(first)
-	order := func(events int32) { _ = stream.Send(&pubsubpb.FetchRequest{TopicName: topic, NumRequested: events}) }
+	requestMore := func(events int32) { _ = stream.Send(&pubsubpb.FetchRequest{TopicName: topic, NumRequested: events}) }
 
 	inbox := make(chan received)
 	reader.Go(func() {
 		for {
 			response, err := stream.Recv()
 			if err != nil {
-				err = c.explain(err, stream.Trailer(), session)
+				err = c.classify(err, stream.Trailer(), session)
 			}
 			select {
 			case inbox <- received{response, err}:
@@ -75,13 +77,14 @@ func (s *subscription) stream(ctx context.Context) error {
 			}
 		}
 	})
-	return s.consume(ctx, inbox, order)
+	return s.consume(ctx, inbox, requestMore)
 }
 
-// consume hands over what arrives, and orders more only after that.
-func (s *subscription) consume(ctx context.Context, inbox <-chan received, order func(events int32)) error {
+// consume hands each response to the handler, and only then requests more events.
+func (s *subscription) consume(ctx context.Context, inbox <-chan received, requestMore func(events int32)) error {
 	established := sync.OnceValue(s.established)
-	settled, proven := time.After(s.client.settle), time.After(provenAfter*s.client.settle)
+	accepted := time.After(s.client.acceptedAfter)
+	healthy := time.After(healthyAfter * s.client.acceptedAfter)
 	credit := int32(maxCredit)
 	for {
 		var err error
@@ -89,11 +92,11 @@ func (s *subscription) consume(ctx context.Context, inbox <-chan received, order
 		case <-ctx.Done():
 			return ctx.Err()
 		// Started anew on each turn, so time spent in the handler is not silence.
-		case <-time.After(s.client.silence):
-			return &failure{next: retry, text: fmt.Sprintf("Salesforce sent nothing for %v", s.client.silence)}
-		case <-settled:
+		case <-time.After(s.client.idleTimeout):
+			return &failure{next: retry, text: fmt.Sprintf("Salesforce sent nothing for %v", s.client.idleTimeout)}
+		case <-accepted:
 			err = established()
-		case <-proven:
+		case <-healthy:
 			s.pause = 0
 		case next := <-inbox:
 			if next.err != nil {
@@ -106,10 +109,10 @@ func (s *subscription) consume(ctx context.Context, inbox <-chan received, order
 				return err
 			}
 			s.pause = 0
-			// The server's own count lags behind the orders in flight.
+			// Credit is counted here, since the server's count misses requests still in flight.
 			credit -= int32(min(len(next.response.GetEvents()), int(credit))) //nolint:gosec // At most maxCredit.
 			if credit <= maxCredit/2 {
-				order(maxCredit - credit)
+				requestMore(maxCredit - credit)
 				credit = maxCredit
 			}
 		}
@@ -139,7 +142,8 @@ func (s *subscription) deliverResponse(ctx context.Context, response *pubsubpb.F
 				unreadable[id] = true
 			}
 		}
-		notice.ReplayID, notice.SchemaID = event.GetReplayId(), event.GetEvent().GetSchemaId()
+		notice.ReplayID = event.GetReplayId()
+		notice.SchemaID = event.GetEvent().GetSchemaId()
 		if err := s.deliver(notice); err != nil {
 			return err
 		}

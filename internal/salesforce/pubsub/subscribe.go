@@ -16,7 +16,7 @@ import (
 // maxRenewals is how many fresh tokens in a row may be refused.
 const maxRenewals = 3
 
-// subscription is what outlives a stream while one object is followed.
+// subscription follows one object. It holds the state that has to survive a reconnection.
 type subscription struct {
 	client *Client
 	object string
@@ -24,8 +24,8 @@ type subscription struct {
 
 	// replayID is the last position that handle accepted.
 	replayID []byte
-	// owed is the reason for a CatchUp to send once a stream is established.
-	owed string
+	// catchUpReason is the reason for a CatchUp to send once a stream is established.
+	catchUpReason string
 	// topicSchema is the topic's schema id when the stream was opened.
 	topicSchema string
 	// failedSchema is a schema id whose fetch has already cost a reconnection.
@@ -52,7 +52,7 @@ func (c *Client) Subscribe(ctx context.Context, object string, replayID []byte, 
 			return stop.error
 		}
 		if ctx.Err() == nil {
-			err = s.mend(ctx, err)
+			err = s.recoverFrom(ctx, err)
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -60,14 +60,15 @@ func (c *Client) Subscribe(ctx context.Context, object string, replayID []byte, 
 		if err != nil {
 			return err
 		}
-		if len(s.replayID) == 0 && s.owed == "" {
-			s.owed = "the subscription was interrupted before it had a position to resume from"
+		if len(s.replayID) == 0 && s.catchUpReason == "" {
+			s.catchUpReason = "the subscription was interrupted before it had a position to resume from"
 		}
 	}
 }
 
-// mend prepares the next stream after one ended with err, or says why not.
-func (s *subscription) mend(ctx context.Context, err error) error {
+// recoverFrom prepares for a new stream after one ended with err. It returns an
+// error if the subscription has to end.
+func (s *subscription) recoverFrom(ctx context.Context, err error) error {
 	failed, ok := errors.AsType[*failure](err)
 	if !ok {
 		return err
@@ -84,11 +85,13 @@ func (s *subscription) mend(ctx context.Context, err error) error {
 		return s.renew(ctx, failed)
 	case dropReplayID:
 		if len(s.replayID) > 0 {
-			s.replayID, s.owed = nil, "Salesforce no longer knows the replay id; it keeps events for 72 hours"
+			s.replayID = nil
+			s.catchUpReason = "Salesforce no longer knows the replay id; it keeps events for 72 hours"
 			return nil
 		}
 	case skipResponse:
-		s.replayID, s.owed = nil, "a batch of change events was too large to receive"
+		s.replayID = nil
+		s.catchUpReason = "a batch of change events was too large to receive"
 		s.wait(ctx)
 		return nil
 	case retry:
@@ -116,7 +119,7 @@ func (s *subscription) renew(ctx context.Context, refused *failure) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		return s.mend(ctx, loginFailure(err))
+		return s.recoverFrom(ctx, loginFailure(err))
 	}
 	s.renewals++
 	return nil
@@ -131,15 +134,16 @@ func (s *subscription) wait(ctx context.Context) {
 	}
 }
 
-// established tells the handler that a stream stands, and of any gap before it.
+// established tells the handler that the stream is open, and then sends any
+// CatchUp that is pending.
 func (s *subscription) established() error {
 	s.renewals = 0
 	s.client.outage.end(s, true)
-	if err := s.deliver(Notice{Kind: Subscribed, SchemaID: s.topicSchema}); err != nil || s.owed == "" {
+	if err := s.deliver(Notice{Kind: Subscribed, SchemaID: s.topicSchema}); err != nil || s.catchUpReason == "" {
 		return err
 	}
-	reason := s.owed
-	s.owed = ""
+	reason := s.catchUpReason
+	s.catchUpReason = ""
 	return s.deliver(Notice{Kind: CatchUp, Reason: reason})
 }
 

@@ -34,7 +34,7 @@ func TestChangesArriveInOrder(t *testing.T) {
 
 func TestASilentStreamIsEstablishedOnceItSettles(t *testing.T) {
 	w := newWorld(t)
-	w.client.settle = time.Millisecond
+	w.client.acceptedAfter = time.Millisecond
 	f := w.fromNow("Account")
 	f.expect(Subscribed)
 	require.Zero(t, w.bus.Counters().Keepalives)

@@ -99,7 +99,7 @@ func newWorld(t *testing.T) *world {
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = w.client.Close() })
 	// A stream is established by its first response, unless a test says otherwise.
-	w.client.settle = time.Hour
+	w.client.acceptedAfter = time.Hour
 	return w
 }
 
