@@ -15,7 +15,7 @@ import (
 )
 
 // namesKey is the setting that holds a list of naming. The file's format version covers it.
-const namesKey = "destination_names"
+const namesKey = store.NamesSetting
 
 // naming is the names that a stream was given. They are kept so that two which
 // differ only in letter case never trade places.

@@ -114,7 +114,7 @@ func (r *run) finish(ctx context.Context) error {
 	var kept []string
 	for _, s := range r.streams {
 		switch doubt := r.doubt(s); {
-		case !s.load.Replace:
+		case !s.load.Replace, s.refused():
 		case !r.sawData && !r.sawStatus && !r.sawError:
 			r.log.Warnf("%s: the table stays as it was, since the input was empty", s)
 		case doubt != "":
@@ -137,7 +137,9 @@ func (r *run) finish(ctx context.Context) error {
 		}
 	}
 	for _, s := range r.streams {
-		r.log.Infof("%s: record_count=%d, table %s.%s", s, s.records, s.load.Schema, s.load.Name)
+		if !s.refused() {
+			r.log.Infof("%s: record_count=%d, table %s.%s", s, s.records, s.load.Schema, s.load.Name)
+		}
 	}
 	if len(kept) > 0 {
 		const listed = 10

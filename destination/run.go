@@ -58,7 +58,7 @@ func (r *run) open(ctx context.Context, defaultSchema string) (err error) {
 		if err = s.chooseReplacement(ctx, r.db); err != nil {
 			return err
 		}
-		if s.writer, err = r.db.Load(s.load); err != nil {
+		if err = s.openWriter(ctx, r.db); err != nil {
 			return err
 		}
 		s.decoder = newDecoder(s, r.log)
@@ -75,7 +75,7 @@ func (r *run) consume(ctx context.Context, in io.Reader) error {
 	if err == nil {
 		err = r.finish(reading)
 	}
-	return cmp.Or(r.echoes.wait(), err)
+	return errors.Join(cmp.Or(r.echoes.wait(), err), r.refusals())
 }
 
 func (r *run) readAll(ctx context.Context, in io.Reader) error {
@@ -185,7 +185,10 @@ func (r *run) handAllOn(ctx context.Context) error {
 
 // handOn gives the gathered rows to the store.
 func (s *stream) handOn(ctx context.Context) error {
-	err := s.writer.Write(ctx, &s.batch, s.notes)
+	var err error
+	if !s.refused() {
+		err = s.writer.Write(ctx, &s.batch, s.notes)
+	}
 	s.batch.Reset()
 	s.notes, s.masks = s.notes[:0], s.masks[:0]
 	if cap(s.batch.Buf) > 4*rows.BatchBytes {

@@ -50,6 +50,9 @@ func (r *run) state(ctx context.Context, state *airbyte.State, raw []byte) error
 	}
 	r.uncounted -= count
 	r.readCompletions(state)
+	if slices.ContainsFunc(covers, (*stream).refused) {
+		return nil
+	}
 	payload := withStats(raw, count)
 	if slices.ContainsFunc(covers, (*stream).fleeting) {
 		r.hold(heldState{covers, payload})

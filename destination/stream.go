@@ -46,6 +46,8 @@ type stream struct {
 
 	load   store.Load
 	writer *store.Writer
+	// refusal is why the table may not be written. Such a stream has no writer.
+	refusal error
 	*decoder
 	progress
 }

@@ -43,6 +43,9 @@ func readHoldings(ctx context.Context, db *store.DB) (*holdings, error) {
 		return nil, err
 	}
 	for _, stream := range streams {
+		if stream.Gone {
+			continue
+		}
 		state, err := plan.Parse(stream.State)
 		if err != nil {
 			return nil, fault.Configf("the file's state of %s cannot be used: %w", stream.Stream, err).

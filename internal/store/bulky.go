@@ -48,8 +48,8 @@ func (s *session) bulkyTables() map[place]bool {
 // out. It rewrites each of the store's tables that has over twice the row
 // groups that it needs.
 func (s *session) compactOthers(bulky map[place]bool) {
-	for p, table := range s.known().tables {
-		if bulky[p] || table.column(syncedAtColumn) == nil && p.schema != ReservedPrefix {
+	for p := range s.known().tables {
+		if bulky[p] || !s.mayCompact(p) {
 			continue
 		}
 		var scattered bool

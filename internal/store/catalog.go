@@ -1,15 +1,22 @@
 package store
 
 import (
+	"maps"
 	"slices"
-	"strings"
 )
 
-// catalog is what the file holds. It is read once, and kept in step with the
-// store's own changes. Its keys are folded.
+// catalog is what the file holds, by folded name. It is read once and kept in
+// step with the store's own changes. It is discarded when a transaction fails,
+// and when another process has written the file.
 type catalog struct {
 	tables map[place]*shape
-	views  map[place]bool
+	// views holds each view's definition.
+	views map[place]string
+	// macros and entries are nil until they are first needed.
+	macros  map[place]bool
+	entries map[place]*entry
+	// history says how far each table's history is known to agree with it.
+	history map[place]historyProgress
 }
 
 // shape is a table's definition.
@@ -41,6 +48,44 @@ func (t *shape) column(name string) *storedColumn {
 	return nil
 }
 
+// missing returns the first of the columns that the table lacks, or has with
+// another type, and nil if there is none. A nil table lacks them all.
+func (t *shape) missing(columns []storedColumn) *storedColumn {
+	for i, wanted := range columns {
+		if t == nil || t.column(wanted.name) == nil || t.column(wanted.name).sqlType != wanted.sqlType {
+			return &columns[i]
+		}
+	}
+	return nil
+}
+
+func (t *shape) hasAll(columns []storedColumn) bool { return t.missing(columns) == nil }
+
+// lateColumns returns the columns behind the marks, with which a new table ends.
+func (t *shape) lateColumns() []storedColumn {
+	i := slices.IndexFunc(t.columns, func(column storedColumn) bool { return isMark(column.name) })
+	for 0 <= i && i < len(t.columns) && isMark(t.columns[i].name) {
+		i++
+	}
+	return t.columns[max(i, 0):]
+}
+
+// hasMacro is asked only about names that are not yet ours, because DuckDB
+// lists its own thousands of functions along with the file's.
+func (s *session) hasMacro(p place) bool {
+	c := s.known()
+	if c.macros == nil && s.err == nil {
+		macros := map[place]bool{}
+		var macro place
+		s.each("SELECT schema_name, function_name FROM duckdb_functions() WHERE database_name = ?",
+			[]any{&macro.schema, &macro.name}, func() { macros[macro.folded()] = true }, alias)
+		if s.err == nil {
+			c.macros = macros
+		}
+	}
+	return c.macros[p.folded()]
+}
+
 // table returns nil for a table that the file lacks.
 func (s *session) table(p place) *shape { return s.known().tables[p.folded()] }
 
@@ -48,11 +93,12 @@ func (s *session) known() *catalog {
 	if s.catalog != nil {
 		return s.catalog
 	}
-	c := &catalog{tables: map[place]*shape{}, views: map[place]bool{}}
+	c := &catalog{tables: map[place]*shape{}, views: map[place]string{}, history: map[place]historyProgress{}}
 	const here = " WHERE database_name = '" + alias + "' AND NOT internal"
 	var p place
 	var column storedColumn
-	s.each("SELECT schema_name, view_name FROM duckdb_views()"+here, []any{&p.schema, &p.name}, func() { c.views[p.folded()] = true })
+	var definition string
+	s.each("SELECT schema_name, view_name, sql FROM duckdb_views()"+here, []any{&p.schema, &p.name, &definition}, func() { c.views[p.folded()] = definition })
 	s.each("SELECT schema_name, table_name, coalesce(comment, '') FROM duckdb_tables()"+here, []any{&p.schema, &p.name, &column.comment}, func() {
 		table := newShape(p)
 		table.comment = column.comment
@@ -70,8 +116,8 @@ func (s *session) known() *catalog {
 	return c
 }
 
-// inspect takes in a file that others may have changed.
-func (s *session) inspect() {
+// refresh takes in a file that others may have changed.
+func (s *session) refresh() {
 	before := s.catalog
 	s.catalog = nil
 	s.checkFormat()
@@ -85,8 +131,13 @@ func (s *session) inspect() {
 			}
 		}
 	}
-	if slices.ContainsFunc([]place{settingsTable, stateTable, runsTable}, func(p place) bool { return s.table(p) == nil }) {
-		s.checkpointed(func() { s.exec(metaTables) })
+	if slices.ContainsFunc(bookkeepingTables, func(p place) bool { return !s.has(p) }) {
+		// What is adopted is saved along with the new registry, whose absence is part of the evidence.
+		s.examine(slices.Collect(maps.Keys(s.entries())))
+		s.checkpointed(func() {
+			s.exec(metaTables)
+			s.saveEntries()
+		})
 		s.catalog = nil
 	}
 	if s.released == nil {
@@ -97,7 +148,7 @@ func (s *session) inspect() {
 // dropIncoming drops the unfinished replacements that unwanted picks.
 func (s *session) dropIncoming(unwanted func(place) bool) {
 	for p := range s.known().tables {
-		if strings.HasPrefix(p.name, incomingPrefix) && unwanted(p) {
+		if s.isIncoming(p) && unwanted(p) {
 			s.drop(p)
 		}
 	}

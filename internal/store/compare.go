@@ -54,11 +54,11 @@ type sides struct{ org, copy string }
 
 func (c *comparison) sides(s *session) sides {
 	columns := c.layout.columns
-	table := s.table(c.reader.place)
-	storedRows := c.reader.place.String()
+	table := s.ownTable(c.reader.place)
+	copySource := c.reader.place.String()
 	if table == nil {
 		table = newShape(c.reader.place)
-		storedRows = "(SELECT 0::BIGINT AS rowid, NULL::TIMESTAMPTZ AS _deleted_at LIMIT 0)"
+		copySource = "(SELECT 0::BIGINT AS rowid, NULL::TIMESTAMPTZ AS _deleted_at LIMIT 0)"
 	}
 	requirements := make([]columnRequirements, len(columns))
 	if len(c.segments) > 0 {
@@ -87,7 +87,7 @@ func (c *comparison) sides(s *session) sides {
 	}
 	return sides{
 		org:  fmt.Sprintf("(SELECT seq, %s AS deleted, %s FROM %s)", deleted, strings.Join(read, ", "), source),
-		copy: fmt.Sprintf("(SELECT rowid AS row_id, _deleted_at IS NOT NULL AS deleted, %s FROM %s)", strings.Join(stored, ", "), storedRows),
+		copy: fmt.Sprintf("(SELECT rowid AS row_id, _deleted_at IS NOT NULL AS deleted, %s FROM %s)", strings.Join(stored, ", "), copySource),
 	}
 }
 

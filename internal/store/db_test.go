@@ -65,21 +65,6 @@ func TestFileBelongsToOneOrg(t *testing.T) {
 	assert.ErrorContains(t, bind("00D000000000002", "https://renamed.example"), "another org (00D000000000001)")
 }
 
-func TestDroppedTableTakesItsStateAlong(t *testing.T) {
-	db := open(t, tempPath(t), Options{})
-	count := func() int {
-		streams, err := db.Streams(t.Context())
-		require.NoError(t, err)
-		return len(streams)
-	}
-	require.NoError(t, writer(t, db, account()).Complete(t.Context(), []byte(`{}`)))
-	require.Equal(t, 1, count())
-	ask(t, db, "DROP TABLE account")
-	assert.Zero(t, count())
-	writer(t, db, account())
-	assert.Zero(t, count(), "the new, empty table must not get the old state")
-}
-
 func TestRunsAreRecordedUpToABound(t *testing.T) {
 	db := open(t, tempPath(t), Options{})
 	ask(t, db, "INSERT INTO _sync.runs SELECT range + 1, 'old', now(), now(), 0, 0, 0, NULL FROM range(1000)")

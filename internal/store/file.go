@@ -45,7 +45,9 @@ type file struct {
 	memoryMB int
 	catalog  *catalog
 	// dropped holds the tables that vanished while the file was released.
-	dropped  map[place]bool
+	dropped map[place]bool
+	// reported holds what Inspect last said of each table, until Acknowledge.
+	reported map[place]findings
 	lastTick time.Time
 	// waste is the last saved estimate of the bytes that compaction could free.
 	waste        int64
@@ -53,7 +55,7 @@ type file struct {
 }
 
 func newFile(ctx context.Context, path, scratchDir string, o Options) (*file, error) {
-	f := &file{path: path, scratchDir: scratchDir, options: o, turn: make(chan struct{}, 1), dropped: map[place]bool{}}
+	f := &file{path: path, scratchDir: scratchDir, options: o, turn: make(chan struct{}, 1), dropped: map[place]bool{}, reported: map[place]findings{}}
 	settings := url.Values{
 		"autoinstall_known_extensions":  {"false"},
 		"storage_compatibility_version": {"v1.2.0"},
@@ -122,7 +124,7 @@ func (f *file) attach(ctx context.Context) error {
 	}
 	s.execf("ATTACH %s AS %s (TYPE duckdb, %s)", literal(f.path), alias, mode)
 	if s.err == nil && !untouched {
-		if s.inspect(); s.err != nil {
+		if s.refresh(); s.err != nil {
 			s.always("DETACH " + alias)
 		}
 	}
@@ -165,7 +167,7 @@ func (f *file) detach() error {
 		s.checkpoint() // DETACH would hide its failure
 	}
 	if f.options.Share {
-		s.known() // for inspect to compare with
+		s.known() // for refresh to compare with
 	}
 	s.always("DETACH " + alias)
 	f.attached = false

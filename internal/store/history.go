@@ -1,6 +1,29 @@
 package store
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+
+	"source-salesforce/internal/rows"
+)
+
+// historyProgress says how far a history is known to agree with its table. The
+// two part when the table is written with history off, or changed by the user.
+type historyProgress uint8
+
+const (
+	historyUnchecked historyProgress = iota
+	// historyCaughtUp means that every row of the table is its key's current version.
+	historyCaughtUp
+	// historyLevel means too that no other current version passes for a live row.
+	historyLevel
+)
+
+func (l *load) historyProgress() historyProgress { return l.s.known().history[l.place.folded()] }
+
+func (l *load) setHistoryProgress(progress historyProgress) {
+	l.s.known().history[l.place.folded()] = progress
+}
 
 // planHistory gives the history the table's columns and types.
 func (l *load) planHistory() {
@@ -20,11 +43,35 @@ func (l *load) planHistory() {
 	}
 	l.history.addMissing(validityColumns)
 	if stored == nil || l.empty {
-		l.stream.historyCurrent = false
+		l.setHistoryProgress(historyUnchecked)
 	}
-	if !l.history.sameAs(stored) {
-		l.reshapes = append(l.reshapes, func() { l.s.reshape(l.history) })
+	if e := l.s.entry(p); e == nil || e.status != statusHistory {
+		l.s.setEntry(p, &entry{status: statusHistory})
 	}
+	if l.history.sameAs(stored) {
+		return
+	}
+	// These are in the table already, so the history has lost them or was off when they came.
+	var behind []storedColumn
+	if table := l.s.table(l.place); stored != nil && table != nil {
+		behind = slices.DeleteFunc(slices.Clone(l.target.columns), func(column storedColumn) bool {
+			return stored.column(column.name) != nil || table.column(column.name) == nil
+		})
+	}
+	l.reshapes = append(l.reshapes, func() {
+		l.s.reshape(l.history)
+		l.fillCurrentVersions(behind)
+	})
+}
+
+// fillCurrentVersions copies columns from the table's rows to their versions.
+func (l *load) fillCurrentVersions(columns []storedColumn) {
+	if len(columns) == 0 {
+		return
+	}
+	assignments := list(columns, func(_ int, column storedColumn) string { return ident(column.name) + " = t." + ident(column.name) })
+	l.s.execf("UPDATE %s h SET %s FROM %s t WHERE %s AND h._valid_to IS NULL AND h._synced_at = t._synced_at",
+		l.history.place, assignments, l.place, l.sameRow("t", "h"))
 }
 
 // historyType is the table's type, unless past versions hold values that it cannot.
@@ -40,11 +87,44 @@ func (l *load) historyType(kept *storedColumn, current sqlType) sqlType {
 
 // catchUpHistory adds the rows that were written while no history was kept.
 func (l *load) catchUpHistory() {
-	behind := l.s.scratch(matches, `SELECT t.rowid AS row_id FROM %s t ANTI JOIN (FROM %s WHERE _valid_to IS NULL) h ON %s AND h._synced_at = t._synced_at`,
-		l.place, l.history.place, l.sameRow("t", "h"))
+	if l.history == nil {
+		if len(l.segments) > 0 {
+			l.setHistoryProgress(historyUnchecked)
+		}
+		return
+	}
+	if l.historyProgress() != historyUnchecked {
+		return
+	}
+	l.setHistoryProgress(historyCaughtUp)
+	behind := l.s.scratch(matches, `SELECT max(t.rowid) AS row_id FROM %s t ANTI JOIN (FROM %s WHERE _valid_to IS NULL) h
+		ON %s AND h._synced_at = t._synced_at AND (h._deleted_at IS NULL) = (t._deleted_at IS NULL)
+		WHERE t._synced_at IS NOT NULL AND %s IS NOT NULL GROUP BY %s`,
+		l.place, l.history.place, l.sameRow("t", "h"), "t."+ident(l.table.Key[0]), l.keyColumns("t"))
 	if behind > 0 {
 		l.addVersionsFrom(fmt.Sprintf("(FROM %s WHERE rowid IN (FROM %s))", l.place, matches))
 	}
+}
+
+// closeOrphanedVersions adds a deleted version for each row that left the table
+// unseen by the history. It waits for the end of a read: until then a table that
+// is being loaded again lacks rows that are still to come.
+func (l *load) closeOrphanedVersions() {
+	if l.history == nil || l.stateless || l.historyProgress() == historyLevel {
+		return
+	}
+	l.setHistoryProgress(historyLevel)
+	s := l.s
+	orphans := s.scratch(matches, `SELECT h.rowid AS row_id FROM %s h ANTI JOIN %s t ON %s WHERE h._valid_to IS NULL AND h._deleted_at IS NULL`,
+		l.history.place, l.place, l.sameRow("t", "h"))
+	if orphans == 0 {
+		return
+	}
+	now := s.tick()
+	end := fmt.Sprintf("greatest(%s, _valid_from + INTERVAL 1 MICROSECOND)", now)
+	s.execf(`INSERT INTO %s SELECT * REPLACE ('true' AS %s, %s AS _synced_at, %[3]s AS _deleted_at, %s AS _deleted_by, %s AS _valid_from)
+		FROM %[1]s WHERE rowid IN (FROM %[6]s)`, l.history.place, ident(flagOf(&l.table.Table)), now, literal(string(rows.BySweep)), end, matches)
+	s.execf("UPDATE %s SET _valid_to = %s WHERE rowid IN (FROM %s)", l.history.place, end, matches)
 }
 
 // addVersions adds the rows that were written at the given time.
@@ -63,21 +143,22 @@ func (l *load) addVersionsFrom(source string) {
 	if l.cursor >= 0 && l.target.column(l.table.Cursor).sqlType == timestampTZ {
 		stamp = "t." + ident(l.table.Cursor)
 	}
-	keys := func(table string) string {
-		return list(l.table.Key, func(_ int, name string) string { return table + "." + ident(name) })
-	}
 	s.execf(`CREATE OR REPLACE TEMP TABLE %s AS SELECT %s, h.rowid AS rowid,
 			CASE WHEN h.rowid IS NULL THEN coalesce(greatest(t._deleted_at, %s), t._synced_at)
 				WHEN greatest(t._deleted_at, %[3]s) > h._valid_from THEN greatest(t._deleted_at, %[3]s)
 				ELSE greatest(t._synced_at, h._valid_from + INTERVAL 1 MICROSECOND) END AS _valid_from
 		FROM %s t LEFT JOIN (SELECT rowid, %s, _valid_from FROM %s h WHERE _valid_to IS NULL) h ON %s`,
-		newVersions, keys("t"), stamp, source, keys("h"), history, l.sameRow("t", "h"))
+		newVersions, l.keyColumns("t"), stamp, source, l.keyColumns("h"), history, l.sameRow("t", "h"))
 	s.execf("UPDATE %s h SET _valid_to = v._valid_from FROM %s v WHERE h.rowid = v.rowid", history, newVersions)
 	s.execf("INSERT INTO %s (%s, _valid_from) SELECT %s, v._valid_from FROM %s t JOIN %s v ON %s", history,
 		list(l.target.columns, func(_ int, column storedColumn) string { return ident(column.name) }),
 		list(l.target.columns, func(_ int, column storedColumn) string {
 			return convert("t."+ident(column.name), column.sqlType, l.history.column(column.name).sqlType)
 		}), source, newVersions, l.sameRow("t", "v"))
+}
+
+func (l *load) keyColumns(table string) string {
+	return list(l.table.Key, func(_ int, name string) string { return table + "." + ident(name) })
 }
 
 func (l *load) sameRow(a, b string) string {

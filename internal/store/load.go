@@ -3,6 +3,8 @@ package store
 import (
 	"fmt"
 	"slices"
+
+	"source-salesforce/internal/rows"
 )
 
 // mergeBytes is about how much is staged and merged in one step.
@@ -57,7 +59,7 @@ func (s *session) plan(k *work) *load {
 		return l
 	}
 	l.planTable(l.place, requirements)
-	if l.table.History && len(l.key) > 0 {
+	if l.keepsHistory() {
 		l.planHistory()
 	}
 	return l
@@ -66,25 +68,58 @@ func (s *session) plan(k *work) *load {
 func (l *load) planTable(p place, requirements []columnRequirements) {
 	s, stored := l.s, l.s.table(p)
 	l.target, l.empty = s.wantedShape(p, l.table.Comment, l.layout.columns, requirements), stored == nil
-	final := p == l.place
-	if l.target.sameAs(stored) && (!final || s.known().views[p.beside("live").folded()]) {
+	if p != l.place {
+		if !l.target.sameAs(stored) {
+			l.reshapes = append(l.reshapes, func() { s.reshape(l.target) })
+		}
+		return
+	}
+	flagLost := stored != nil && l.flagLost(stored)
+	if l.target.sameAs(stored) && s.hasOurView(p) && !flagLost {
+		l.registerShape(false)
 		return
 	}
 	l.reshapes = append(l.reshapes, func() {
 		s.reshape(l.target)
-		if final {
-			s.createView(p)
-		}
-		if final && stored == nil {
-			s.forget(p)
+		s.createView(p)
+		if stored == nil {
+			if e := s.entry(p); e == nil || e.status != statusPlanned {
+				s.resetStates(p)
+			}
 			l.labelGeneration()
+		}
+		l.registerShape(stored == nil)
+		if flagLost {
+			l.refillFlag()
 		}
 	})
 }
 
+// flagLost reports whether the stored rows lack the values of the deleted flag.
+func (l *load) flagLost(stored *shape) bool {
+	if l.flag < 0 || len(l.key) == 0 {
+		return false
+	}
+	name := l.layout.columns[l.flag].Name
+	registered := l.s.entry(l.place).column(name)
+	if registered == nil {
+		return stored.column(name) == nil && l.layout.columns[l.flag].Kind == rows.Boolean
+	}
+	return registered.Lost
+}
+
+// refillFlag sets the deleted flag from the marks, which say the same.
+func (l *load) refillFlag() {
+	name := l.layout.columns[l.flag].Name
+	l.s.execf("UPDATE %s SET %s = _deleted_at IS NOT NULL", l.place, ident(name))
+	e := l.s.entry(l.place)
+	e.column(name).Lost = false
+	e.unsaved = true
+}
+
 // writes reports whether run has anything to do.
 func (l *load) writes() bool {
-	return len(l.segments) > 0 || l.state != nil || l.complete || l.history != nil && !l.stream.historyCurrent
+	return len(l.segments) > 0 || l.state != nil || l.endsRead || l.history != nil && l.historyProgress() == historyUnchecked
 }
 
 // run stores the rows, within the caller's transaction.
@@ -93,9 +128,7 @@ func (l *load) run() {
 		l.replaced += l.s.execf("DELETE FROM %s", l.place)
 		l.empty = true
 	}
-	if l.history != nil && !l.stream.historyCurrent {
-		l.catchUpHistory()
-	}
+	l.catchUpHistory()
 	l.noteBulk()
 	for rest := l.segments; len(rest) > 0 && l.s.err == nil; {
 		layout := rest[0].layout
@@ -109,13 +142,13 @@ func (l *load) run() {
 	if l.complete {
 		l.finishReplacement()
 	}
+	if l.endsRead {
+		l.closeOrphanedVersions()
+	}
 }
 
 // committed brings the writer up to date.
 func (l *load) committed() {
-	if l.history != nil || len(l.segments) > 0 {
-		l.stream.historyCurrent = l.history != nil
-	}
 	if l.table.Replace {
 		l.gathered += l.changes.Written
 		l.changes = Changes{}

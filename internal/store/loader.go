@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -80,7 +79,10 @@ func (db *DB) loadRound(ctx context.Context, round []*work) {
 	divisible := false
 	err := db.file.use(ctx, func(s *session) error {
 		s.ctx = context.WithoutCancel(ctx)
-		s.withRoom(func() { loads = s.commit(round) })
+		s.withRoom(func() {
+			round = db.dropRefused(s, round)
+			loads = s.commit(round)
+		})
 		divisible = s.err != nil && !failsWholeFile(s.err)
 		if divisible && len(round) == 1 {
 			s.err = s.explainTableFailure(round[0].writer, s.err)
@@ -109,6 +111,9 @@ func (db *DB) loadRound(ctx context.Context, round []*work) {
 // commit first changes the tables' definitions, and then stores all the rows
 // and states in one transaction.
 func (s *session) commit(round []*work) []*load {
+	if s.err != nil {
+		return nil
+	}
 	loads := make([]*load, len(round))
 	var reshapes []func()
 	swaps := false
@@ -122,6 +127,7 @@ func (s *session) commit(round []*work) []*load {
 			for _, reshape := range reshapes {
 				reshape()
 			}
+			s.saveEntries()
 		})
 	}
 	if s.err != nil || !slices.ContainsFunc(loads, (*load).writes) {
@@ -137,7 +143,9 @@ func (s *session) commit(round []*work) []*load {
 			l.run()
 			waste, large = waste+l.replaced*l.rowBytes(), large || l.changes.Written-l.replaced >= rowGroupRows
 		}
-		s.saveStates(loads)
+		s.saveStates(statesOf(loads))
+		s.registerRows(loads)
+		s.saveEntries()
 		if !large {
 			waste += commitWaste
 		}
@@ -147,23 +155,28 @@ func (s *session) commit(round []*work) []*load {
 	return loads
 }
 
-func (s *session) saveStates(loads []*load) {
-	var schemas, streams, tables, states []string
+func statesOf(loads []*load) (states []streamState) {
 	for _, l := range loads {
 		if l.state != nil && !l.stateless {
-			schemas, streams = append(schemas, fold(l.place.schema)), append(streams, l.table.Stream)
-			tables, states = append(tables, l.place.name), append(states, string(l.state))
+			states = append(states, streamState{table: l.place, stream: l.table.Stream, state: l.state})
 		}
 	}
-	if len(states) == 0 {
-		return
-	}
-	const each = "unnest(?::VARCHAR[])"
-	s.exec(fmt.Sprintf("DELETE FROM %s WHERE (schema_name, stream) IN (SELECT %s, %[2]s)", stateTable, each), schemas, streams)
-	s.exec(fmt.Sprintf("INSERT INTO %s SELECT %s, %[2]s, %[2]s, %[2]s, %s", stateTable, each, s.tick()), schemas, streams, tables, states)
+	return states
 }
 
-// forget removes the states that claim rows of a table.
-func (s *session) forget(p place) {
-	s.exec(fmt.Sprintf("DELETE FROM %s WHERE schema_name = ? AND lower(table_name) = lower(?)", stateTable), fold(p.schema), p.name)
+// dropRefused fails the streams whose tables may not be written, and returns the other work.
+func (db *DB) dropRefused(s *session, round []*work) (allowed []*work) {
+	var tables []place
+	for _, k := range round {
+		tables = append(tables, k.writer.place)
+	}
+	s.examine(tables)
+	for _, k := range round {
+		if refusal := s.refusal(k.writer.reader); refusal != nil && s.err == nil {
+			db.queue.recordFailure(k.writer.stream, refusal, false)
+		} else {
+			allowed = append(allowed, k)
+		}
+	}
+	return allowed
 }

@@ -2,11 +2,9 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"source-salesforce/internal/fault"
 )
@@ -22,13 +20,17 @@ var (
 	settingsTable = place{ReservedPrefix, "settings"}
 	stateTable    = place{ReservedPrefix, "state"}
 	runsTable     = place{ReservedPrefix, "runs"}
+	registryTable = place{ReservedPrefix, "tables"}
+
+	bookkeepingTables = []place{settingsTable, stateTable, runsTable, registryTable}
 
 	metaTables = fmt.Sprintf(`CREATE SCHEMA IF NOT EXISTS %s.%s;
 		CREATE TABLE IF NOT EXISTS %s AS SELECT 'format_version' AS key, '%d' AS value;
 		CREATE TABLE IF NOT EXISTS %s (schema_name VARCHAR, stream VARCHAR, table_name VARCHAR, state JSON, updated_at TIMESTAMPTZ);
 		CREATE TABLE IF NOT EXISTS %s (id BIGINT, command VARCHAR, started_at TIMESTAMPTZ, ended_at TIMESTAMPTZ,
-			rows_written BIGINT, rows_deleted BIGINT, api_calls BIGINT, error VARCHAR)`,
-		alias, ReservedPrefix, settingsTable, formatVersion, stateTable, runsTable)
+			rows_written BIGINT, rows_deleted BIGINT, api_calls BIGINT, error VARCHAR);
+		CREATE TABLE IF NOT EXISTS %s (%s)`,
+		alias, ReservedPrefix, settingsTable, formatVersion, stateTable, runsTable, registryTable, registryColumns)
 )
 
 func (s *session) checkFormat() {
@@ -110,31 +112,4 @@ func (db *DB) BindOrg(ctx context.Context, orgID, instanceURL string) error {
 		}
 		return nil
 	})
-}
-
-// Stream is a stream's saved state.
-type Stream struct {
-	Stream, Table string
-	State         json.RawMessage
-	UpdatedAt     time.Time
-}
-
-// Streams returns the states whose tables exist, in order of their names.
-func (db *DB) Streams(ctx context.Context) (streams []Stream, err error) {
-	err = db.settled(ctx, func(s *session) error {
-		clear(s.dropped)
-		if !s.has(stateTable) {
-			return nil
-		}
-		var stream Stream
-		var state string
-		s.each(fmt.Sprintf("SELECT stream, table_name, state::VARCHAR, updated_at FROM %s WHERE schema_name = ? ORDER BY stream", stateTable),
-			[]any{&stream.Stream, &stream.Table, &state, &stream.UpdatedAt}, func() {
-				if stream.State = json.RawMessage(state); s.has(place{db.options.Schema, stream.Table}) {
-					streams = append(streams, stream)
-				}
-			}, fold(db.options.Schema))
-		return nil
-	})
-	return streams, err
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // stream is what the store knows of a stream across all its writers. The
-// queue's mutex guards it, except for historyCurrent.
+// queue's mutex guards it.
 type stream struct {
 	current *Writer
 	changes Changes
@@ -17,8 +17,6 @@ type stream struct {
 	// waitsItself is set for a stream of OpenCopy, whose caller learns of its failure from Wait.
 	waitsItself bool
 	failure     *streamFailure
-	// historyCurrent is the loader's note that the history has caught up with the table.
-	historyCurrent bool
 }
 
 // streamFailure is the first write of a stream that could not be stored. Nothing

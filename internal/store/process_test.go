@@ -122,17 +122,19 @@ func TestSharedFileWaitsForReadersAndExcludesWriters(t *testing.T) {
 
 	w := writer(t, db, account())
 	upsert(t, w, "a|false|A|"+day1)
-	require.NoError(t, w.Checkpoint(t.Context(), []byte(`{}`)))
+	require.NoError(t, w.Checkpoint(t.Context(), []byte(`1`)))
 	<-waiting
 	kill()
 	assert.Equal(t, []string{"A"}, ask(t, db, "SELECT name FROM account"))
 	assert.Equal(t, int32(1), waits.Load())
 
 	other(t, "dropper", path)
-	require.NoError(t, w.Complete(t.Context(), []byte(`{}`)))
+	require.NoError(t, w.Complete(t.Context(), []byte(`2`)))
 	streams, err := db.Streams(t.Context())
 	require.NoError(t, err)
-	assert.Empty(t, streams, "the writer's state claims a row that was dropped")
+	require.Len(t, streams, 1)
+	assert.Equal(t, `{}`, string(streams[0].State), "the writer's state claims a row that was dropped")
+	assert.True(t, inspect(t, db, account()).RowsAltered)
 }
 
 func TestFullDiskLeavesAFileThatOpens(t *testing.T) {

@@ -24,7 +24,8 @@ type work struct {
 	writer   *Writer
 	segments segments
 	state    json.RawMessage
-	complete bool
+	// endsRead is set by Complete, and complete too if that ends a replacement.
+	endsRead, complete bool
 }
 
 // queue hands work from the writers to the loader.

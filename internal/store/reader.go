@@ -47,13 +47,26 @@ func (db *DB) newReader(table Load) (*reader, error) {
 		}
 		r.key = append(r.key, i)
 	}
-	flag := cmp.Or(table.Deleted, flagColumn)
+	flag := flagOf(&table.Table)
 	if r.layout.index(flag) < 0 && len(r.key) > 0 {
 		r.layout.columns = append(r.layout.columns, rows.Column{Name: flag, Kind: rows.Boolean})
 	}
 	r.cursor = r.layout.index(table.Cursor)
 	r.flag = r.layout.index(flag)
 	return r, nil
+}
+
+// flagOf names the column that says whether a row is deleted.
+func flagOf(table *rows.Table) string { return cmp.Or(table.Deleted, flagColumn) }
+
+func (r *reader) keepsHistory() bool { return r.table.History && len(r.key) > 0 && !r.table.Replace }
+
+// ownTable returns nil unless the table is ours. One of the user's holds none of our rows.
+func (s *session) ownTable(p place) *shape {
+	if !s.owns(p) {
+		return nil
+	}
+	return s.table(p)
 }
 
 // Live implements rows.Reader.
@@ -66,7 +79,7 @@ func (r *reader) Live(ctx context.Context, ids []string, timeColumn string) ([]r
 	}
 	found := map[string]rows.LiveRow{}
 	err := r.ask(ctx, func(s *session) {
-		stored := s.table(r.place)
+		stored := s.ownTable(r.place)
 		if stored == nil || stored.column(r.table.Key[0]) == nil {
 			return
 		}
@@ -99,7 +112,7 @@ func (r *reader) Count(ctx context.Context) (live, deleted int64, err error) {
 	return live, deleted, err
 }
 
-// Count returns the numbers of a table's rows. A table that is not there has none.
+// Count returns the numbers of a table's rows. A table that is not there, or is not ours, has none.
 func (db *DB) Count(ctx context.Context, table string) (live, deleted int64, err error) {
 	err = db.settled(ctx, func(s *session) error {
 		live, deleted = s.count(place{db.options.Schema, table})
@@ -109,7 +122,7 @@ func (db *DB) Count(ctx context.Context, table string) (live, deleted int64, err
 }
 
 func (s *session) count(p place) (live, deleted int64) {
-	if s.has(p) {
+	if s.owns(p) {
 		s.one(fmt.Sprintf("SELECT count(*) - count(_deleted_at), count(_deleted_at) FROM %s", p), &live, &deleted)
 	}
 	return live, deleted

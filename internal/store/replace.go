@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -13,6 +14,11 @@ const incomingPrefix = ReservedPrefix + "_incoming:"
 
 func incomingPlace(p place, generation int64) place {
 	return place{p.schema, fmt.Sprintf("%s%d:%s", incomingPrefix, generation, p.name)}
+}
+
+// isIncoming reports whether the table is one of ours that gathers a replacement.
+func (s *session) isIncoming(p place) bool {
+	return strings.HasPrefix(p.name, incomingPrefix) && s.table(p).hasAll(markColumns)
 }
 
 // isFleeting reports a replacement that no later run will carry on with.
@@ -60,7 +66,8 @@ func (l *load) swaps() bool { return l.complete && l.target.place != l.place }
 
 func (l *load) finishReplacement() {
 	s := l.s
-	if l.swaps() {
+	swapped := l.swaps()
+	if swapped {
 		s.drop(l.place)
 		s.execf("ALTER TABLE %s RENAME TO %s", l.incoming, ident(l.place.name))
 		delete(s.known().tables, l.incoming.folded())
@@ -68,8 +75,20 @@ func (l *load) finishReplacement() {
 		s.known().tables[l.place.folded()] = l.target
 		s.createView(l.place)
 	}
-	s.forget(l.place)
+	l.registerReplacement(swapped)
+	s.resetStates(l.place)
 	l.labelGeneration()
+}
+
+// registerReplacement clears what was found in the old rows, since none of them is left.
+func (l *load) registerReplacement(swapped bool) {
+	l.registerShape(swapped)
+	e := l.s.entry(l.place)
+	e.rowsAltered = false
+	e.columns = slices.DeleteFunc(e.columns, func(column registeredColumn) bool { return l.target.column(column.Name) == nil })
+	for i := range e.columns {
+		e.columns[i].Lost = false
+	}
 }
 
 func generationKey(p place) string { return p.settingKey("generation") }
@@ -87,7 +106,7 @@ func (l *load) labelGeneration() {
 // table, or 0 if that had none or the table is not there.
 func (db *DB) OldestGeneration(ctx context.Context, schema, table string) (generation int64, err error) {
 	err = db.file.use(ctx, func(s *session) error {
-		if p := (place{schema, table}); s.has(p) {
+		if p := (place{schema, table}); s.owns(p) {
 			generation, _ = strconv.ParseInt(s.setting(generationKey(p)), 10, 64)
 		}
 		return nil

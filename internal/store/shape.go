@@ -16,6 +16,10 @@ var (
 	validityColumns = []storedColumn{{name: validFromColumn, sqlType: timestampTZ}, {name: validToColumn, sqlType: timestampTZ}}
 )
 
+func isMark(name string) bool {
+	return slices.ContainsFunc(markColumns, func(mark storedColumn) bool { return sameName(mark.name, name) })
+}
+
 // wantedShape returns the table at p as it has to be to take the columns and
 // their values. Stored columns stay, in their order.
 func (s *session) wantedShape(p place, comment string, columns []rows.Column, requirements []columnRequirements) *shape {
@@ -44,9 +48,11 @@ func (s *session) wantedShape(p place, comment string, columns []rows.Column, re
 // setComment leaves a comment that the user wrote where the source has none.
 func setComment(comment *string, declared string) {
 	if declared != "" {
-		*comment = strings.ReplaceAll(declared, "\x00", "")
+		*comment = cleanComment(declared)
 	}
 }
+
+func cleanComment(text string) string { return strings.ReplaceAll(text, "\x00", "") }
 
 func (t *shape) addMissing(columns []storedColumn) {
 	for _, column := range columns {
@@ -104,7 +110,11 @@ func (s *session) createView(p place) {
 		s.warnedOfName = true
 		s.options.Log.Warnf("%s has the name of one of its schemas, which DuckDB's clients find ambiguous. Rename the file.", s.path)
 	}
-	s.execf("CREATE SCHEMA IF NOT EXISTS %s.%s; CREATE OR REPLACE VIEW %s AS SELECT * FROM %s.%s WHERE _deleted_at IS NULL",
-		alias, ident(view.schema), view, ident(p.schema), ident(p.name))
-	s.known().views[view.folded()] = true
+	s.execf("CREATE SCHEMA IF NOT EXISTS %s.%s; CREATE OR REPLACE VIEW %s AS %s", alias, ident(view.schema), view, liveQuery(p))
+	s.known().views[view.folded()] = "CREATE VIEW " + view.String() + " AS " + liveQuery(p)
+}
+
+// liveQuery leaves out the database, which every client knows by another name.
+func liveQuery(p place) string {
+	return fmt.Sprintf("SELECT * FROM %s.%s WHERE _deleted_at IS NULL", ident(p.schema), ident(p.name))
 }

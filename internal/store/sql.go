@@ -22,6 +22,11 @@ func fold(name string) string {
 	}, name)
 }
 
+func sameName(a, b string) bool { return len(a) == len(b) && fold(a) == fold(b) }
+
+// eachText turns a parameter that is a list of texts into a column.
+const eachText = "unnest(?::VARCHAR[])"
+
 func ident(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 func literal(text string) string {

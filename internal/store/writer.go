@@ -40,6 +40,8 @@ type Load struct {
 	Generation int64
 	// NewestWins keeps a row from being replaced by one with a lower cursor.
 	NewestWins bool
+	// mirrored is set for a table that is kept equal to its source, and so needs a key in every row.
+	mirrored bool
 }
 
 // Writer takes the rows of one stream. It is a rows.Copy.
@@ -61,7 +63,7 @@ type Writer struct {
 
 // OpenCopy implements rows.Mirror.
 func (db *DB) OpenCopy(_ context.Context, table rows.Table) (rows.Copy, error) {
-	w, err := db.newWriter(Load{Table: table, Replace: len(table.Key) == 0})
+	w, err := db.newWriter(mirrorLoad(table))
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +71,11 @@ func (db *DB) OpenCopy(_ context.Context, table rows.Table) (rows.Copy, error) {
 		return nil, err
 	}
 	return w, nil
+}
+
+// mirrorLoad merges a table that has a key, and replaces one that has none.
+func mirrorLoad(table rows.Table) Load {
+	return Load{Table: table, Replace: len(table.Key) == 0, mirrored: true}
 }
 
 // Load starts a stream with a choice of how the rows are stored. Its failure is
@@ -118,8 +125,7 @@ func checkColumns(table *rows.Table) error {
 }
 
 func (l *layout) index(name string) int {
-	name = fold(name)
-	return slices.IndexFunc(l.columns, func(column rows.Column) bool { return len(column.Name) == len(name) && fold(column.Name) == name })
+	return slices.IndexFunc(l.columns, func(column rows.Column) bool { return sameName(column.Name, name) })
 }
 
 // Note is what a row's cells cannot say.
@@ -235,7 +241,9 @@ func (w *Writer) save(state json.RawMessage, complete bool) error {
 	}
 	return w.db.queue.add(w, func(k *work) error {
 		if complete || !w.table.Replace {
-			k.state, k.complete = bytes.Clone(state), complete && w.table.Replace
+			k.state = bytes.Clone(state)
+			k.endsRead = k.endsRead || complete
+			k.complete = complete && w.table.Replace
 			w.db.queue.want(false)
 		}
 		return nil
