@@ -20,7 +20,7 @@ const (
 	newVersions  = "_sync_versions"
 )
 
-var scratchTables = []string{stage, repeatedKeys, matches, storedRows, changed, newVersions}
+var scratchTables = []string{stage, repeatedKeys, matches, storedRows, changed, newVersions, builtVersions, effectiveVersions}
 
 // load is one attempt at a piece of work. It changes nothing in the writer
 // until it is committed, and so can be repeated.

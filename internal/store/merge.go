@@ -1,5 +1,13 @@
 package store
 
+// Merging applies staged rows to a table that has a key.
+//
+// A key that arrives once is merged directly: its stored row is looked up,
+// compared, and replaced if it differs. A key that arrives several times is
+// merged the same way if one of its rows makes all the others irrelevant, and is
+// otherwise replayed (see replay.go). Either way the number of statements is
+// fixed, so the time follows the number of rows.
+
 import (
 	"fmt"
 	"slices"
@@ -8,43 +16,80 @@ import (
 	"source-salesforce/internal/rows"
 )
 
-// merge applies the staged rows. Where a key comes more than once, its rows go
-// into layers, each of which has any key once at most.
-func (l *load) merge(gs segments) {
-	total := gs.total()
+// merge applies the rows in the stage table, which came from the given segments.
+func (l *load) merge(staged segments) {
+	total := staged.total()
 	var keys int64
 	l.s.one(fmt.Sprintf("SELECT count(*) FROM (SELECT DISTINCT %s FROM %s)", l.keyCells(), stage), &keys)
 	if keys == total.rows {
-		l.mergeLayer(stage, total.partial)
+		l.mergeDistinct(stage, total.partial)
 		return
 	}
-	var depth int
-	l.layer()
-	l.s.one("SELECT max(layer) FROM "+repeatedKeys, &depth)
-	for layer := 1; layer <= depth && l.s.err == nil; layer++ {
-		l.mergeLayer(fmt.Sprintf("(FROM %s WHERE seq IN (SELECT seq FROM %s WHERE layer = %d))", stage, repeatedKeys, layer), total.partial)
+	direct, replayed := l.groupByKey()
+	if direct > 0 {
+		l.mergeDistinct(stagedWhere("NOT replayed"), total.partial)
+	}
+	if replayed > 0 {
+		l.replay()
 	}
 }
 
-// layer numbers the rows of each key. Of a run of rows that set the same
-// columns, only the winner needs applying, unless the history wants them all.
-func (l *load) layer() {
-	order, newest := "NULL", "seq DESC"
-	if l.table.NewestWins && l.cursor >= 0 {
-		order, newest = l.ordered(cell(l.cursor)), "rank DESC, seq DESC"
-	}
-	l.s.scratch(repeatedKeys, `SELECT seq, layer FROM (
-			SELECT *, sum(starts::INTEGER) OVER (PARTITION BY %[1]s ORDER BY seq) AS layer FROM (
-				SELECT *, %[5]t OR %[6]s OR lane IS DISTINCT FROM lag(lane) OVER (PARTITION BY %[1]s ORDER BY seq) AS starts
-				FROM (SELECT %[1]s, seq, keep, %[3]s AS rank, concat(keep, '/', %[3]s IS NULL, '/', why) AS lane FROM %[2]s)))
-		QUALIFY row_number() OVER (PARTITION BY %[1]s, layer ORDER BY %[4]s) = 1`,
-		l.keyCells(), stage, order, newest, l.history != nil, isTombstone)
+// groupByKey fills repeatedKeys with the staged rows that matter, and counts those
+// to merge directly and those to replay. Each row's key_id is the first seq of its key.
+//
+// When all the rows of a key are whole and live, and no history wants them, only
+// the newest matters. A row without a cursor replaces any other, so a key that
+// has rows both with and without one is replayed.
+func (l *load) groupByKey() (direct, replayed int64) {
+	l.s.execf(`CREATE OR REPLACE TEMP TABLE %s AS
+		SELECT seq, min(seq) OVER same_key AS key_id,
+			count(*) OVER same_key > 1 AND (%t OR bool_or(special) OVER same_key OR count(position) OVER same_key NOT IN (0, count(*) OVER same_key)) AS replayed
+		FROM (SELECT %s, seq, keep IS NOT NULL OR why IS NOT NULL AS special, %s AS position FROM %s s)
+		WINDOW same_key AS (PARTITION BY %[3]s)
+		QUALIFY replayed OR row_number() OVER (PARTITION BY %[3]s ORDER BY position DESC, seq DESC) = 1`,
+		repeatedKeys, l.history != nil, l.keyCells(), l.arrivingCursor(), stage)
+	l.s.one("SELECT count(*) FILTER (NOT replayed), count(*) FILTER (replayed) FROM "+repeatedKeys, &direct, &replayed)
+	return direct, replayed
 }
 
-// ordered returns a cursor value in a form that sorts as the source's does.
-func (l *load) ordered(value string) string {
+// stagedWhere selects staged rows by a condition on repeatedKeys.
+func stagedWhere(condition string) string {
+	return fmt.Sprintf("(FROM %s WHERE seq IN (SELECT seq FROM %s WHERE %s))", stage, repeatedKeys, condition)
+}
+
+// comparesCursors reports whether a row with a lower cursor yields to the stored one.
+func (l *load) comparesCursors() bool { return l.table.NewestWins && l.cursor >= 0 }
+
+// arrivingCursor is the sortable cursor of the staged row s, or null if cursors are not compared.
+func (l *load) arrivingCursor() string {
+	if !l.comparesCursors() {
+		return "NULL::INTEGER"
+	}
+	return l.sortable("s." + cell(l.cursor))
+}
+
+// storedCursor is arrivingCursor for the stored row o.
+func (l *load) storedCursor() string {
+	if !l.comparesCursors() {
+		return "NULL::INTEGER"
+	}
+	return l.sortable("o." + ident(l.table.Cursor))
+}
+
+// arrivingTime is the cursor of the staged row s as a time, or null if it is none.
+func (l *load) arrivingTime() string {
+	if !l.comparesCursors() || l.layout.columns[l.cursor].Kind != rows.Timestamp {
+		return "NULL::TIMESTAMPTZ"
+	}
+	return fmt.Sprintf("TRY_CAST(%s AS TIMESTAMPTZ)", l.arrivingCursor())
+}
+
+// sortable returns a cursor value in a form that sorts as the source's does,
+// even after its column has been widened to text.
+func (l *load) sortable(value string) string {
 	declared := l.layout.columns[l.cursor]
-	switch stored := l.target.column(declared.Name).sqlType; {
+	stored := l.target.column(declared.Name).sqlType
+	switch {
 	case declared.Kind == rows.JSON:
 		return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN {n: coalesce(TRY_CAST(%[1]s::VARCHAR AS DOUBLE), 0), t: %[1]s::VARCHAR} END", value)
 	case stored != varchar || declared.Kind == rows.Text:
@@ -55,10 +100,21 @@ func (l *load) ordered(value string) string {
 	return fmt.Sprintf("TRY_CAST(%s AS %s)", value, declaredType(declared))
 }
 
-// mergeLayer replaces the stored rows that the source changes, and adds its new
-// ones. It deletes and inserts, as an UPDATE would have the next checkpoint
-// rewrite every row group that it touched.
-func (l *load) mergeLayer(source string, partial bool) {
+// notOlder is false where the staged row s must yield to the stored row o. A
+// tombstone leaves the cursor as it was, so for a purged row, which cannot come
+// back, the time of the delete counts too.
+func (l *load) notOlder() string {
+	if !l.comparesCursors() {
+		return "true"
+	}
+	return fmt.Sprintf("(%s < %s OR o._deleted_by = '%s' AND %s < o._deleted_at) IS NOT TRUE",
+		l.arrivingCursor(), l.storedCursor(), rows.ByDeleteLog, l.arrivingTime())
+}
+
+// mergeDistinct applies a source that has each key once at most. It deletes and
+// inserts, because after an UPDATE the next checkpoint would rewrite every row
+// group that was touched. partial says that some rows may have a keep mask.
+func (l *load) mergeDistinct(source string, partial bool) {
 	s, table := l.s, l.target.place
 	if partial {
 		var tombstones, others int64
@@ -66,24 +122,21 @@ func (l *load) mergeLayer(source string, partial bool) {
 		if tombstones > 0 {
 			l.applyTombstones(fmt.Sprintf("(FROM %s WHERE %s)", source, isTombstone))
 		}
-		if source = fmt.Sprintf("(FROM %s WHERE NOT %s)", source, isTombstone); others == 0 {
+		if others == 0 {
 			return
 		}
+		source = fmt.Sprintf("(FROM %s WHERE NOT %s)", source, isTombstone)
 	}
-	if l.empty || !l.fetchOlds(source, partial) {
+	if l.empty || l.findMatches(source, partial) == 0 {
 		l.insert(source)
 		return
 	}
-	now := s.tick()
-	s.execf("CREATE OR REPLACE TEMP TABLE %s AS %s", changed, l.changedRows(source, partial, now))
-	var count, written, deleted int64
-	s.one(`SELECT count(*), count(*) FILTER (NOT (rowid.was_live AND _deleted_at IS NOT NULL)),
-		count(*) FILTER ((rowid.was_live OR rowid.is_new) AND _deleted_at IS NOT NULL) FROM `+changed, &count, &written, &deleted)
-	if count == 0 {
+	l.fetchStoredRows()
+	s.execf("CREATE OR REPLACE TEMP TABLE %s AS %s", changed, l.changedRows(source, partial, s.tick()))
+	if !l.countChanges("(SELECT rowid.was_live, rowid.is_new, _deleted_at IS NOT NULL AS deleted FROM " + changed + ")") {
 		return
 	}
-	l.changes.add(Changes{written, deleted})
-	l.replaced += s.execf("DELETE FROM %s WHERE rowid IN (SELECT row_id FROM %s WHERE seq IN (SELECT rowid.seq FROM %s))", table, matches, changed)
+	l.deleteMatches("SELECT rowid.seq FROM " + changed)
 	s.execf("INSERT INTO %s SELECT * EXCLUDE (rowid) FROM %s WHERE NOT %t OR _deleted_at IS NULL", table, changed, l.db.options.HardDelete)
 	l.empty = false
 	if l.history != nil {
@@ -91,63 +144,87 @@ func (l *load) mergeLayer(source string, partial bool) {
 	}
 }
 
-// fetchOlds gathers the stored rows that have the source's keys, and reports
-// whether there are any. A whole row whose cursor has moved is known to have
-// changed, so the values that it replaces are not read at all.
-func (l *load) fetchOlds(source string, partial bool) bool {
-	table, newest, moved := l.target.place, "t.rowid DESC", "false"
+// countChanges adds to the load's counts, and reports whether anything changes.
+// The relation has the columns was_live, is_new and deleted.
+func (l *load) countChanges(relation string) bool {
+	var all int64
+	var changes Changes
+	l.s.one(`SELECT count(*), count(*) FILTER (NOT (was_live AND deleted)), count(*) FILTER ((was_live OR is_new) AND deleted) FROM `+relation,
+		&all, &changes.Written, &changes.Deleted)
+	l.changes.add(changes)
+	return all > 0
+}
+
+// findMatches fills matches with the stored rows that have the source's keys,
+// and returns their number.
+//
+// A table that once had no key may hold a key many times. The newest of those
+// rows is the one that the source is compared with, and all are replaced.
+func (l *load) findMatches(source string, partial bool) int64 {
+	cursorMoved := "false"
 	if l.cursor >= 0 && !partial {
-		moved = fmt.Sprintf("t.%s IS DISTINCT FROM s.%s", ident(l.table.Cursor), cell(l.cursor))
+		cursorMoved = fmt.Sprintf("o.%s IS DISTINCT FROM s.%s", ident(l.table.Cursor), cell(l.cursor))
 	}
-	// A table that once had no key may hold one many times; the newest row stands for them all.
-	if l.table.NewestWins && l.cursor >= 0 {
-		newest = l.ordered("t."+ident(l.table.Cursor)) + " DESC NULLS LAST, " + newest
-	}
-	if l.s.scratch(matches, `SELECT t.rowid AS row_id, s.seq, %s AS moved, row_number() OVER (PARTITION BY s.seq ORDER BY %s) = 1 AS stands
-		FROM %s t JOIN %s s ON %s`, moved, newest, table, source, l.sameKey("t", "s")) == 0 {
-		return false
-	}
-	var replaced []string
+	return l.s.scratch(matches, `SELECT o.rowid AS row_id, s.seq, %s AS cursor_moved,
+			row_number() OVER (PARTITION BY s.seq ORDER BY %s DESC NULLS LAST, o._synced_at DESC, o.rowid DESC) = 1 AS newest
+		FROM %s o JOIN %s s ON %s`, cursorMoved, l.storedCursor(), l.target.place, source, l.sameKey("o", "s"))
+}
+
+// fetchStoredRows copies the matched rows into storedRows. A whole row whose cursor
+// has moved is known to have changed, so the values that it replaces are not read.
+func (l *load) fetchStoredRows() {
+	unread := []string{syncedAtColumn}
 	for i, column := range l.layout.columns {
 		if i != l.cursor && !slices.Contains(l.key, i) {
-			replaced = append(replaced, ident(column.Name))
+			unread = append(unread, ident(column.Name))
 		}
 	}
 	l.s.execf(`CREATE OR REPLACE TEMP TABLE %s AS
 		SELECT rowid AS rowid, * FROM %s WHERE %s UNION ALL BY NAME SELECT rowid AS rowid, * EXCLUDE (%s) FROM %[2]s WHERE %[5]s`,
-		storedRows, table, l.s.among("stands AND NOT moved"), strings.Join(append(replaced, syncedAtColumn), ", "), l.s.among("stands AND moved"))
-	return true
+		storedRows, l.target.place, l.s.isMatch("newest AND NOT cursor_moved"), strings.Join(unread, ", "), l.s.isMatch("newest AND cursor_moved"))
 }
 
-// among is the condition for the rows of some hits. Its range lets DuckDB skip
-// row groups: rows that come back unchanged were mostly written last.
-func (s *session) among(condition string) string {
+// isMatch is true for the stored rows whose entry in matches meets the condition.
+// It includes a range of rowids, which lets DuckDB skip the other row groups.
+func (s *session) isMatch(condition string) string {
 	var first, last int64
 	s.one(fmt.Sprintf("SELECT coalesce(min(row_id), 1), coalesce(max(row_id), 0) FROM %s WHERE %s", matches, condition), &first, &last)
 	return fmt.Sprintf("rowid BETWEEN %d AND %d AND rowid IN (SELECT row_id FROM %s WHERE %s)", first, last, matches, condition)
 }
 
+// deleteMatches removes the stored rows that match the staged rows whose seq the query selects.
+func (l *load) deleteMatches(query string) {
+	l.replaced += l.s.execf("DELETE FROM %s WHERE rowid IN (SELECT row_id FROM %s WHERE seq IN (%s))", l.target.place, matches, query)
+}
+
+// isStoredTwice is true where the staged row with this seq matched more than one stored row.
+func isStoredTwice(seq string) string {
+	return fmt.Sprintf("%s IN (SELECT seq FROM %s WHERE NOT newest)", seq, matches)
+}
+
 // changedRows is the query for the rows as they will be, less those that stay
-// as they are. Its first column, named rowid since no table can have one of
-// that name, says where each came from.
+// as they are. Its first column says where each came from. That column is named
+// rowid, because no table can declare one of that name.
 func (l *load) changedRows(source string, partial bool, now string) string {
 	values := map[string]string{
 		syncedAtColumn:  now,
 		deletedAtColumn: fmt.Sprintf(`CASE WHEN s.why IS NOT NULL THEN coalesce(o._deleted_at, s."at", %s) END`, now),
 		deletedByColumn: "CASE WHEN s.why IS NOT NULL THEN coalesce(o._deleted_by, s.why) END",
 	}
-	arriving, stored := []string{"s.why IS NULL"}, []string{"o._deleted_at IS NULL"}
+	arriving := []string{"s.why IS NULL"}
+	stored := []string{"o._deleted_at IS NULL"}
 	for i, column := range l.layout.columns {
 		value, old := "s."+cell(i), "o."+ident(column.Name)
-		if partial && i != l.flag && !slices.Contains(l.key, i) {
+		if partial && l.canKeep(i) {
 			value = fmt.Sprintf("CASE WHEN s.keep[%d] = '1' THEN %s ELSE %s END", i+1, old, value)
 		}
 		values[fold(column.Name)] = value
-		arriving, stored = append(arriving, value), append(stored, old)
+		arriving = append(arriving, value)
+		stored = append(stored, old)
 	}
 	conditions := []string{
-		fmt.Sprintf("(o.rowid IS NULL OR row(%s) IS DISTINCT FROM row(%s) OR %t AND s.why IS NOT NULL OR s.seq IN (SELECT seq FROM %s WHERE NOT stands))",
-			strings.Join(arriving, ", "), strings.Join(stored, ", "), l.db.options.HardDelete, matches),
+		fmt.Sprintf("(o.rowid IS NULL OR row(%s) IS DISTINCT FROM row(%s) OR %t AND s.why IS NOT NULL OR %s)",
+			strings.Join(arriving, ", "), strings.Join(stored, ", "), l.db.options.HardDelete, isStoredTwice("s.seq")),
 		l.notOlder(),
 	}
 	if l.db.options.HardDelete {
@@ -155,25 +232,20 @@ func (l *load) changedRows(source string, partial bool, now string) string {
 	}
 	return fmt.Sprintf(`SELECT {seq: s.seq, is_new: o.rowid IS NULL, was_live: o.rowid IS NOT NULL AND o._deleted_at IS NULL} AS rowid, %s
 		FROM %s s LEFT JOIN %s o ON %s WHERE %s`,
-		list(l.target.columns, func(_ int, column storedColumn) string {
-			if value, set := values[fold(column.name)]; set {
-				return value + " AS " + ident(column.name)
-			}
-			return "o." + ident(column.name)
-		}), source, storedRows, l.sameKey("o", "s"), strings.Join(conditions, " AND "))
+		l.targetColumns(values), source, storedRows, l.sameKey("o", "s"), strings.Join(conditions, " AND "))
 }
 
-// notOlder is false where the arriving row s must yield to the stored row o. A
-// tombstone leaves the cursor as it was, so for a purged row, which cannot come
-// back, the time of the delete counts too.
-func (l *load) notOlder() string {
-	if !l.table.NewestWins || l.cursor < 0 {
-		return "true"
-	}
-	arriving := l.ordered("s." + cell(l.cursor))
-	older := arriving + " < " + l.ordered("o."+ident(l.table.Cursor))
-	if l.layout.columns[l.cursor].Kind == rows.Timestamp {
-		older += fmt.Sprintf(" OR o._deleted_by = '%s' AND TRY_CAST(%s AS TIMESTAMPTZ) < o._deleted_at", rows.ByDeleteLog, arriving)
-	}
-	return "(" + older + ") IS NOT TRUE"
+// canKeep reports whether a keep mask applies to the layout's column i. The key
+// and the deleted flag always come from the arriving row.
+func (l *load) canKeep(i int) bool { return i != l.flag && !slices.Contains(l.key, i) }
+
+// targetColumns lists every column of the table: the expression that values has
+// under its folded name, or else the value of the stored row o.
+func (l *load) targetColumns(values map[string]string) string {
+	return list(l.target.columns, func(_ int, column storedColumn) string {
+		if value, set := values[fold(column.name)]; set {
+			return value + " AS " + ident(column.name)
+		}
+		return "o." + ident(column.name)
+	})
 }
