@@ -148,7 +148,7 @@ func TestAMassDeleteNeedsItsFlag(t *testing.T) {
 	w.requireMirrored("Account")
 }
 
-func TestExpiredHistoryIsKept(t *testing.T) {
+func TestExpiredHistoryIsKeptAndALoggedDeleteIsNot(t *testing.T) {
 	w := newWorld(t)
 	w.Define(simorg.HistoryObject("Account"))
 	old := w.InsertMany("AccountHistory", 10, nil)
@@ -157,10 +157,11 @@ func TestExpiredHistoryIsKept(t *testing.T) {
 	w.Advance(time.Hour)
 	recent := w.Insert("AccountHistory", nil)
 	w.sync("--objects", "AccountHistory")
-	w.Vanish("AccountHistory", old[:5]...)
-	w.Purge("AccountHistory", append(old[5:], recent)...)
-	w.sync()
-	require.Equal(t, []string{recent}, w.values(`SELECT id FROM accounthistory WHERE isdeleted`))
+	w.Vanish("AccountHistory", old[1:]...)
+	w.Purge("AccountHistory", old[0], recent)
+	w.Advance(7 * day)
+	w.sync().says("sweeping")
+	require.ElementsMatch(t, []string{old[0], recent}, w.values(`SELECT id FROM accounthistory WHERE isdeleted`))
 	w.local("verify").exits(0)
 }
 

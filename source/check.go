@@ -7,7 +7,8 @@ import (
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/auth"
 	"source-salesforce/internal/config"
-	"source-salesforce/internal/engine"
+	"source-salesforce/internal/preflight"
+	"source-salesforce/internal/salesforce"
 )
 
 // Check tries the config against the org, and prints the outcome with every
@@ -25,10 +26,10 @@ func check(ctx context.Context, output *airbyte.Output, configPath string) error
 	if cfg.Credentials.AccessToken != "" {
 		output.Log.Infof("The config has an access_token, so its other credentials are tried only once that is refused")
 	}
-	org, err := engine.Connect(ctx, cfg, auth.ForAirbyte(cfg, output.ReplaceConfig, output.Log), output.Log)
-	if err != nil {
+	client := salesforce.New(cfg, auth.ForAirbyte(cfg, output.ReplaceConfig, output.Log), output.Log)
+	defer client.Close()
+	if _, err := client.Begin(ctx); err != nil {
 		return err
 	}
-	defer org.Client.Close()
-	return org.Problems(ctx)
+	return preflight.Problems(ctx, client, cfg, output.Log)
 }

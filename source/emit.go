@@ -21,7 +21,7 @@ const bytesPerValue = 36
 // Open makes the reader a rows.Sink.
 func (r *reader) Open(_ context.Context, table rows.Table) (rows.Writer, error) {
 	s := r.streams[table.Stream]
-	s.emitter.Declare(table, s.binned)
+	s.emitter.Declare(table, s.hasIsDeleted)
 	return s.emitter, nil
 }
 
@@ -75,7 +75,7 @@ func (r *reader) end(s *stream, records int64, err error) {
 	if err != nil {
 		status = airbyte.Incomplete
 		// A failure of the whole org is printed once, at the end.
-		if halt := r.org.Client.Halted(); halt == nil || !errors.Is(err, halt) {
+		if halt := r.client.Halted(); halt == nil || !errors.Is(err, halt) {
 			r.output.Fail(new(s.Stream.Descriptor()), fmt.Errorf("%s: %w", s.Stream.Name, err))
 		}
 	}
@@ -90,7 +90,7 @@ func (r *reader) readDescribes(ctx context.Context) error {
 	err := s.emitter.Checkpoint(ctx, nil)
 	var turn sync.Mutex
 	var records int64
-	r.org.Describe(ctx, r.objects, func(_ string, describe json.RawMessage) {
+	r.engine.Describe(ctx, r.objects, func(_ string, describe json.RawMessage) {
 		turn.Lock()
 		defer turn.Unlock()
 		var line bytes.Buffer

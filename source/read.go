@@ -11,6 +11,7 @@ import (
 	"source-salesforce/internal/auth"
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/engine"
+	"source-salesforce/internal/salesforce"
 )
 
 // Read prints the records, states and statuses of a configured catalog's
@@ -42,22 +43,26 @@ func Read(ctx context.Context, out io.Writer, configPath, catalogPath, statePath
 }
 
 func (r *reader) read(ctx context.Context) error {
-	org, err := engine.Connect(ctx, r.config, auth.ForAirbyte(r.config, r.output.ReplaceConfig, r.output.Log), r.output.Log)
+	r.client = salesforce.New(r.config, auth.ForAirbyte(r.config, r.output.ReplaceConfig, r.log), r.log)
+	defer r.client.Close()
+	org, err := engine.Connect(ctx, r.client, r.config, r.log)
 	if err != nil {
 		return err
 	}
-	defer org.Client.Close()
-	r.org = org
+	r.engine = engine.New(org, r.config, r.log)
+	if err := r.bindOrg(ctx); err != nil {
+		return err
+	}
 	if err := errors.Join(r.markUnfinished(ctx), r.repeatDelivered(ctx)); err != nil {
 		return err
 	}
 	if r.describes == nil {
-		org.Describe(ctx, r.objects, nil)
+		r.engine.Describe(ctx, r.objects, nil)
 	} else if err := r.readDescribes(ctx); err != nil {
 		return err
 	}
-	halt := org.Run(ctx, &engine.Target{Sink: r, Watch: r.watch}, r.objects)
-	r.log.Infof("The read made %d API calls", org.Client.Calls())
+	halt := r.engine.Send(ctx, r, r.objects, engine.Options{Watch: r.watch})
+	r.log.Infof("The read made %d API calls", r.client.Calls())
 	if err := engine.Outcome(r.objects, halt); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"source-salesforce/internal/logs"
 	"source-salesforce/internal/plan"
 	"source-salesforce/internal/rows"
+	"source-salesforce/internal/salesforce"
 	"source-salesforce/internal/schema"
 )
 
@@ -21,7 +22,8 @@ type reader struct {
 	output *airbyte.Output
 	log    logs.Logger
 	config *config.Source
-	org    *engine.Engine
+	client *salesforce.Client
+	engine *engine.Engine
 
 	objects []*engine.Stream
 	// delivered holds the objects that need no read.
@@ -36,8 +38,8 @@ type reader struct {
 type stream struct {
 	*airbyte.ConfiguredStream
 	emitter *airbyte.Emitter
-	// binned is set when the object has an IsDeleted field.
-	binned bool
+	// hasIsDeleted is set when the object has an IsDeleted field.
+	hasIsDeleted bool
 }
 
 func (r *reader) add(configured *airbyte.ConfiguredStream, states map[string]json.RawMessage, catalogPath, statePath string) error {
@@ -59,14 +61,15 @@ func (r *reader) add(configured *airbyte.ConfiguredStream, states map[string]jso
 		return fault.Configf("state %s: the stream_state of %q cannot be used: %w", statePath, name, err).
 			Fix("Pass a state that read printed, or remove the stream's entry to read it from the start.")
 	}
-	if r.streams[name] = s; delivered {
+	r.streams[name] = s
+	if delivered {
 		r.delivered = append(r.delivered, &engine.Stream{Name: name, State: state})
 		return nil
 	}
 	r.objects = append(r.objects, &engine.Stream{
-		Name: name, State: state, Fleeting: !s.keepsState(), NeedsKey: s.DestinationSyncMode == airbyte.AppendDedup,
+		Name: name, State: state, Stateless: !s.keepsState(), NeedsKey: s.DestinationSyncMode == airbyte.AppendDedup,
 		Shape: func(object *schema.Object) rows.Table {
-			s.binned = object.IsDeleted != nil
+			s.hasIsDeleted = object.IsDeleted != nil
 			r.selectColumns(object, properties)
 			return object.Table(name, name)
 		},
@@ -109,9 +112,9 @@ func (s *stream) keepsState() bool {
 
 // state returns the state to read from. delivered is set when an earlier
 // attempt at this very refresh has sent every row, which must not come twice.
-func (s *stream) state(text json.RawMessage) (state *plan.State, delivered bool, err error) {
+func (s *stream) state(text json.RawMessage) (state plan.State, delivered bool, err error) {
 	if !s.keepsState() {
-		return &plan.State{}, false, nil
+		return plan.State{}, false, nil
 	}
 	if state, err = plan.Parse(text); err != nil || s.SyncMode == airbyte.Incremental {
 		return state, false, err
@@ -123,5 +126,5 @@ func (s *stream) state(text json.RawMessage) (state *plan.State, delivered bool,
 	case !state.Through.IsZero() && generation > 0 && s.MinimumGenerationID != nil && *s.MinimumGenerationID == generation:
 		return state, true, nil
 	}
-	return &plan.State{Generation: *s.GenerationID}, false, nil
+	return plan.State{Generation: *s.GenerationID}, false, nil
 }

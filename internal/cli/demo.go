@@ -59,7 +59,7 @@ func (a *app) playDemo(ctx context.Context, org *simorg.Org, db string) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	flags := &mirrorFlags{config: filepath.Join(dir, "config.json"), db: db, sealed: true}
+	flags := &replicaFlags{config: filepath.Join(dir, "config.json"), db: db, sealed: true}
 	if err := os.WriteFile(flags.config, org.Config(), 0o600); err != nil {
 		return err
 	}

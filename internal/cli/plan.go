@@ -11,16 +11,16 @@ import (
 )
 
 func (a *app) plan() *cobra.Command {
-	var flags mirrorFlags
+	flags := replicaFlags{dbOptional: true}
 	command := a.command("plan --config F [--db FILE] [--objects A,B*]", "Forecast the rows and API calls of a sync", func(ctx context.Context) error {
-		return a.withMirror(ctx, &flags, local.ReadOnly, func(mirror *local.Mirror, options local.Options) error {
-			forecast, err := mirror.Plan(ctx, options.Objects)
+		return a.withReplica(ctx, &flags, local.ReadOnly, func(replica *local.Replica, options local.Options) error {
+			forecast, err := replica.Plan(ctx, options.Objects)
 			return cmp.Or(err, a.printForecast(forecast))
 		})
 	})
 	command.Long = `Forecast the rows, the API and the calls of a sync for each object, against what
 the org has left today. It counts rows but reads none, and changes no DuckDB file.`
-	a.addMirrorFlags(command, &flags)
+	a.addReplicaFlags(command, &flags)
 	command.Flags().StringVar(&flags.db, "db", "", "the DuckDB `file` to carry on from; without it, a first load is forecast")
 	return command
 }
@@ -38,7 +38,7 @@ func (a *app) printForecast(forecast *local.Forecast) error {
 		if object.Rows != nil {
 			rows = count(*object.Rows)
 		}
-		t.row(object.Object, rows, cmp.Or(string(object.API), "-"), count(object.APICalls), cmp.Or(object.Error, strings.Join(object.Work, ", ")))
+		t.row(object.Object, rows, cmp.Or(string(object.API), "-"), count(object.APICalls), cmp.Or(object.Error, describeSteps(object.Steps)))
 	}
 	t.row("Total", count(forecast.Rows), "", count(forecast.APICalls), "with the calls that objects share")
 	err := t.Flush()
@@ -53,4 +53,12 @@ func (a *app) printForecast(forecast *local.Forecast) error {
 			count(max(quota.Max-quota.Used, 0)), count(quota.Max), count(forecast.Allowed))
 	}
 	return err
+}
+
+func describeSteps(steps []local.PlannedStep) string {
+	var kinds []string
+	for _, step := range steps {
+		kinds = append(kinds, string(step.Kind))
+	}
+	return strings.Join(kinds, ", ")
 }

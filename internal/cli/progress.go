@@ -58,7 +58,8 @@ func (p *progress) close() {
 func (p *progress) watch(stream *engine.Stream, event engine.Event) {
 	p.turn.Lock()
 	defer p.turn.Unlock()
-	done, expected := stream.Rows.Load()+stream.Checked.Load(), stream.Expected.Load()
+	done := stream.Rows.Load() + stream.Checked.Load()
+	expected := stream.Expected.Load()
 	if event == engine.Ended {
 		p.tellFailure(stream)
 	}
@@ -76,9 +77,13 @@ func (p *progress) watch(stream *engine.Stream, event engine.Event) {
 }
 
 func (p *progress) draw(stream *engine.Stream, event engine.Event, done, expected int64) {
+	if event != engine.Started && p.shown[stream] == nil {
+		return
+	}
 	switch event {
 	case engine.Started:
-		p.shown[stream] = p.display.AddBar(0,
+		// Once the terminal has closed no bar can be added, and the run goes on without.
+		p.shown[stream], _ = p.display.Add(0, mpb.BarStyle().Build(),
 			mpb.PrependDecorators(decor.Name(printable(stream.Name), decor.WCSyncSpaceR)),
 			mpb.AppendDecorators(decor.Any(func(s decor.Statistics) string { return count(s.Current) + " rows" }, decor.WCSyncSpace)))
 	case engine.Estimated, engine.Advanced:
@@ -89,8 +94,8 @@ func (p *progress) draw(stream *engine.Stream, event engine.Event, done, expecte
 	}
 }
 
-// tellFailure logs an object's error, of which the run's last words name only
-// one. A failure of the whole org would repeat for every object.
+// tellFailure logs an object's error, since the run's final message gives only
+// one. Each text is logged once: a failure of the whole org reaches every object.
 func (p *progress) tellFailure(stream *engine.Stream) {
 	if stream.Err != nil && !p.failures[stream.Err.Error()] {
 		p.failures[stream.Err.Error()] = true

@@ -96,9 +96,13 @@ func (a *app) printStatus(status *local.Status) error {
 		if o.Unfinished != "" {
 			age += " (" + o.Unfinished + " read under way)"
 		}
-		t.row(o.Object, o.Table, count(o.Live), count(o.Deleted), age, moment(o.Through), moment(o.SweptAt), moment(o.FormulasAt))
+		t.row(o.Object, cmp.Or(o.Table, "-"), count(o.Live), count(o.Deleted), age, moment(o.Through), moment(o.SweptAt), moment(o.FormulasAt))
 	}
-	if err := t.Flush(); err != nil || len(status.Runs) == 0 {
+	err := t.Flush()
+	for _, object := range status.Objects {
+		a.printDoubts(object.Object, object.Doubts)
+	}
+	if err != nil || len(status.Runs) == 0 {
 		return err
 	}
 	a.printf("")
@@ -108,4 +112,10 @@ func (a *app) printStatus(status *local.Status) error {
 		t.row(run.Command, moment(run.Started), count(run.Rows), count(run.Deletes), count(run.APICalls), seconds(run.Ended.Sub(run.Started).Seconds()), outcome)
 	}
 	return t.Flush()
+}
+
+func (a *app) printDoubts(object string, doubts []local.Doubt) {
+	for _, doubt := range doubts {
+		a.printf("%s", printable(object+": "+doubt.Message))
+	}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) sync() *cobra.Command {
-	var flags mirrorFlags
+	var flags replicaFlags
 	var full, following bool
 	command := a.command("sync --config F --db FILE [--objects A,B*] [--full] [--follow]", "Bring a DuckDB file up to date with the org", func(ctx context.Context) error {
 		if following {
@@ -27,7 +27,7 @@ new fields and formulas. An interrupted run carries on where it stopped.
 Without --objects, sync takes the objects that the file holds. If the file was
 first made without --objects, or include_objects is set, it also takes every
 other object that passes the filters.`
-	a.addMirrorFlags(command, &flags)
+	a.addReplicaFlags(command, &flags)
 	dbFlag(command, &flags.db)
 	massDeleteFlag(command, &flags)
 	command.Flags().BoolVar(&full, "full", false, "read the objects again from the start; deleted rows and history are kept")
@@ -35,16 +35,16 @@ other object that passes the filters.`
 	return command
 }
 
-func (a *app) syncOnce(ctx context.Context, flags *mirrorFlags, full bool) error {
-	return a.withMirror(ctx, flags, local.Exclusive, func(mirror *local.Mirror, options local.Options) error {
+func (a *app) syncOnce(ctx context.Context, flags *replicaFlags, full bool) error {
+	return a.withReplica(ctx, flags, local.Exclusive, func(replica *local.Replica, options local.Options) error {
 		progress := a.showProgress()
 		options.Watch = progress.watch
 		options.Described = func(streams []*engine.Stream) {
 			for _, stream := range streams {
-				stream.Whole = full
+				stream.Request.Full = full
 			}
 		}
-		report, err := mirror.Sync(ctx, options)
+		report, err := replica.Sync(ctx, options)
 		progress.close()
 		return cmp.Or(err, a.printReport(report))
 	})
@@ -75,10 +75,10 @@ func (a *app) printReport(report *local.Report) error {
 	return nil
 }
 
-func (a *app) follow(ctx context.Context, flags *mirrorFlags, full bool) error {
+func (a *app) follow(ctx context.Context, flags *replicaFlags, full bool) error {
 	a.stamped = true
-	err := a.withMirror(ctx, flags, local.Shared, func(mirror *local.Mirror, options local.Options) error {
-		return follow.Run(ctx, mirror, follow.Options{Options: options, Full: full, Log: a.log(), Polled: a.printPoll})
+	err := a.withReplica(ctx, flags, local.Shared, func(replica *local.Replica, options local.Options) error {
+		return follow.Run(ctx, replica, follow.Options{Sync: options, Full: full, Log: a.log(), Polled: a.printPoll})
 	})
 	switch {
 	case err == nil:

@@ -16,7 +16,7 @@ import (
 const findingsShown = 20
 
 func (a *app) verify() *cobra.Command {
-	var flags mirrorFlags
+	var flags replicaFlags
 	var check engine.Check
 	command := a.command("verify --config F --db FILE [--objects A,B*] [--deep] [--repair]", "Compare a DuckDB file with the org, row by row", func(ctx context.Context) error {
 		return a.runVerify(ctx, &flags, check)
@@ -26,7 +26,7 @@ missing from the file, stale in it, or left over in it. Rows that changed since
 the last sync are pending, not errors.
 
 It exits 3 if a difference is left, and non-zero too if an object could not be checked.`
-	a.addMirrorFlags(command, &flags)
+	a.addReplicaFlags(command, &flags)
 	dbFlag(command, &flags.db)
 	massDeleteFlag(command, &flags)
 	command.Flags().BoolVar(&check.Deep, "deep", false, "compare every value, which finds edits that moved no stamp")
@@ -34,11 +34,15 @@ It exits 3 if a difference is left, and non-zero too if an object could not be c
 	return command
 }
 
-func (a *app) runVerify(ctx context.Context, flags *mirrorFlags, check engine.Check) error {
-	return a.withMirror(ctx, flags, local.Exclusive, func(mirror *local.Mirror, options local.Options) error {
+func (a *app) runVerify(ctx context.Context, flags *replicaFlags, check engine.Check) error {
+	access := local.ReadOnly
+	if check.Repair {
+		access = local.Exclusive
+	}
+	return a.withReplica(ctx, flags, access, func(replica *local.Replica, options local.Options) error {
 		progress := a.showProgress()
 		options.Watch = progress.watch
-		result, err := mirror.Verify(ctx, options, check)
+		result, err := replica.Verify(ctx, options, check)
 		progress.close()
 		return cmp.Or(err, a.printVerification(result))
 	})
@@ -64,6 +68,7 @@ func (a *app) printVerification(result *local.Verification) error {
 		if len(object.PendingFields) > 0 {
 			a.printf("%s: the next sync fills in %s", object.Object, strings.Join(object.PendingFields, ", "))
 		}
+		a.printDoubts(object.Object, object.Doubts)
 		err = cmp.Or(err, a.printFindings(&object))
 	}
 	return err
@@ -74,9 +79,12 @@ func (a *app) printFindings(object *local.Verified) error {
 		return nil
 	}
 	a.printf("")
-	t, shown, hidden := a.table(object.Object, "ID", "STAMP IN ORG", "STAMP IN FILE", "COLUMNS"), map[rows.Mismatch]int{}, object.Missing+object.Stale+object.Leftover
+	t := a.table(object.Object, "ID", "STAMP IN ORG", "STAMP IN FILE", "COLUMNS")
+	shown := map[rows.Mismatch]int{}
+	hidden := object.Missing + object.Stale + object.Leftover
 	for _, f := range object.Findings {
-		if shown[f.Kind]++; shown[f.Kind] <= findingsShown {
+		shown[f.Kind]++
+		if shown[f.Kind] <= findingsShown {
 			t.row(string(f.Kind), f.ID, moment(f.OrgStamp), moment(f.FileStamp), strings.Join(f.Columns, ", "))
 			hidden--
 		}

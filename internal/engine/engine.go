@@ -1,5 +1,25 @@
-// Package engine brings a sink up to date with an org, object by object: rows,
-// deletes, formulas and new fields. It also verifies a copy and forecasts a run.
+// Package engine carries out plans. It knows no DuckDB and no command.
+//
+// A run takes described streams to one of two kinds of destination: Send gives
+// records to a rows.Sink, and Sync keeps the tables of a rows.Mirror equal to
+// the org. For each stream, side by side with the others:
+//
+//  1. Package plan turns the settings, the describe, the stored state and the
+//     facts of the stored table into steps (run.go).
+//  2. Each step is run by the small type for its kind (destination.go has the
+//     list), and its outcome goes back to the plan for the next one.
+//  3. The final state is written behind the rows, and the stream ends once the
+//     destination says that both are durable.
+//
+// Invariants:
+//
+//   - The engine edits no claim in a state. It saves what the plan returns.
+//   - Every tombstone comes from a decision of package reconcile, by way of
+//     the judge (judge.go).
+//   - A stream's failure, a failed commit included, is in its own Err. Only a
+//     failure of the whole org or the whole destination ends the run.
+//
+// Verify, Apply and Forecast are built from the same parts.
 package engine
 
 import (
@@ -7,113 +27,25 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"sync/atomic"
-	"time"
-
-	"golang.org/x/sync/errgroup"
+	"strings"
 
 	"source-salesforce/internal/config"
-	"source-salesforce/internal/fetch"
 	"source-salesforce/internal/logs"
 	"source-salesforce/internal/plan"
-	"source-salesforce/internal/rows"
 	"source-salesforce/internal/salesforce"
 	"source-salesforce/internal/schema"
 )
 
-// workers is the number of objects that are read side by side. Most of an
-// object's time is spent waiting for its Bulk job.
-const workers = 24
-
-// Engine is one run's connection to an org.
+// Engine does the work of one run against one org.
 type Engine struct {
-	Client *salesforce.Client
-	// Start is the run's start on the server's clock.
-	Start time.Time
-
-	// began is Start on the local clock.
-	began   time.Time
-	config  *config.Source
-	log     logs.Logger
-	fetcher *fetch.Fetcher
+	org    Org
+	config *config.Source
+	log    logs.Logger
 }
 
-// Connect logs in and reads the org's clock and limits. Close the Engine's
-// Client when it is no longer needed.
-func Connect(ctx context.Context, cfg *config.Source, sessions salesforce.Sessions, log logs.Logger) (*Engine, error) {
-	client := salesforce.New(cfg, sessions, log)
-	start, err := client.Begin(ctx)
-	if err != nil {
-		client.Close()
-		return nil, err
-	}
-	return &Engine{Client: client, Start: start, began: time.Now().UTC(), config: cfg, log: log, fetcher: fetch.New(client, cfg, log)}, nil
-}
-
-// Stream is one object in a run. The caller fills in the first group of fields.
-type Stream struct {
-	// Name is the object's API name.
-	Name  string
-	State *plan.State
-	// Shape names and selects the object's columns, and declares its table. It
-	// runs again when the fields change, and never for two streams at once
-	// during Describe.
-	Shape func(*schema.Object) rows.Table
-	// Whole asks for every row, whatever the state says.
-	Whole bool
-	// Fleeting says that the next run ignores this one's state.
-	Fleeting bool
-	// NeedsKey makes rows without Ids a failure, rather than a table without a key.
-	NeedsKey bool
-
-	// Rows and Deletes count what the sink was given; Expected is Rows' goal so far.
-	Rows, Deletes, Expected, Calls atomic.Int64
-	// Checked counts the org's rows that were compared with the copy.
-	Checked atomic.Int64
-	// API is Bulk if any rows came that way.
-	API  fetch.API
-	Took time.Duration
-	Err  error
-
-	object *schema.Object
-	table  rows.Table
-	// saved lists the Bulk jobs that the last checkpoint refers to.
-	saved []string
-}
-
-// Columns is the number of the stream's columns, once it is described.
-func (s *Stream) Columns() int { return len(s.table.Columns) }
-
-// Event is a step in the life of a Stream.
-type Event int
-
-const (
-	// Started comes first, for every stream.
-	Started Event = iota
-	// Estimated says that Expected has grown.
-	Estimated
-	// Advanced says that Rows has.
-	Advanced
-	// Ended comes last, for every stream, with Err set if it failed.
-	Ended
-)
-
-// Target is where a run's rows go.
-type Target struct {
-	Sink rows.Sink
-	// Mirror says that the sink's writers are rows.Copy, and are to be kept equal to the org.
-	Mirror          bool
-	AllowMassDelete bool
-	// Flush, if set, makes the sink's checkpoints durable, also after ctx has ended.
-	Flush func(context.Context) error
-	// Watch, if set, is called from many goroutines, but from one at a time for each stream.
-	Watch func(*Stream, Event)
-}
-
-func (t *Target) tell(stream *Stream, event Event) {
-	if t.Watch != nil {
-		t.Watch(stream, event)
-	}
+// New returns an Engine for an org that is connected.
+func New(org Org, cfg *config.Source, log logs.Logger) *Engine {
+	return &Engine{org: org, config: cfg, log: log}
 }
 
 // Describe describes and shapes the streams' objects, and sets Err where that
@@ -123,76 +55,49 @@ func (e *Engine) Describe(ctx context.Context, streams []*Stream, raw func(name 
 	for _, stream := range streams {
 		names = append(names, stream.Name)
 	}
-	for i, described := range e.Client.Describes(ctx, names, raw) {
+	for i, described := range e.org.Client.Describes(ctx, names, raw) {
 		if stream := streams[i]; stream.Err == nil {
-			stream.Err = e.shape(stream, described)
+			stream.Err = e.shape(stream, described, keyOf(stream.State, e.config.Objects[strings.ToLower(stream.Name)]))
 		}
 	}
 }
 
-func (e *Engine) shape(stream *Stream, described salesforce.Described) error {
+func (e *Engine) shape(stream *Stream, described salesforce.Described, key schema.Key) error {
 	if described.Err != nil {
 		return fmt.Errorf("cannot describe it: %w", described.Err)
 	}
-	object, err := schema.Build(described.Describe, e.config, e.log)
+	object, err := schema.BuildWithKey(described.Describe, key, e.config, e.log)
 	if err != nil {
 		return err
 	}
-	if stream.State.Keyless {
-		object.ID, object.ByID = nil, false
-	}
-	stream.object, stream.table = object, stream.Shape(object)
+	stream.object = object
+	stream.table = stream.Shape(object)
 	return nil
 }
 
-// Run replicates the described streams. One's failure is in its Err and does
-// not stop the others. The error returned is a failure of the whole run.
-func (e *Engine) Run(ctx context.Context, target *Target, streams []*Stream) error {
-	var pool, probers errgroup.Group
-	pool.SetLimit(workers)
-	probers.SetLimit(4)
-	for group := range slices.Chunk(streams, salesforce.MaxQueriesInOneCall) {
-		probers.Go(func() error {
-			var replications []*replication
-			for _, stream := range group {
-				replications = append(replications, e.prepare(target, stream))
-			}
-			if len(streams) > 1 {
-				e.prefetch(ctx, replications)
-			}
-			for _, r := range replications {
-				pool.Go(func() error { r.watched(ctx, r.run); return nil })
-			}
-			return nil
-		})
+// keyOf holds an object to the key that its rows were delivered with. Replacing
+// a keyed table as a keyless one would erase the deleted rows that it keeps.
+func keyOf(state plan.State, settings config.Object) schema.Key {
+	switch {
+	case state.Keyless:
+		return schema.KeyNone
+	case state.Keyed:
+		return schema.KeyID
+	case state.Fields["Id"] == "":
+		return schema.KeyAsDescribed
 	}
-	_, _ = probers.Wait(), pool.Wait() // failures are in the streams
-	return e.finish(ctx, target, streams)
+	// A state that notes neither choice still shows whether the object had a DurableId.
+	excluded := slices.ContainsFunc(settings.ExcludeFields, func(field string) bool { return strings.EqualFold(field, "DurableId") })
+	if state.Fields["DurableId"] != "" || excluded || state.CurrentAt.IsZero() {
+		return schema.KeyAsDescribed
+	}
+	return schema.KeyDespiteDurableID
 }
 
-// finish deletes the Bulk jobs that no durable state refers to.
-func (e *Engine) finish(ctx context.Context, target *Target, streams []*Stream) error {
-	if target.Flush != nil {
-		if err := target.Flush(ctx); err != nil {
-			return err
-		}
-	}
-	var keep []string
-	failed := false
-	for _, stream := range streams {
-		keep, failed = append(keep, stream.saved...), failed || stream.Err != nil
-	}
-	e.fetcher.RemoveJobs(ctx, keep)
-	if !failed {
-		return nil
-	}
-	return e.stopped(ctx)
-}
-
-// stopped returns the failure that ends every call, or nil.
-func (e *Engine) stopped(ctx context.Context) error {
+// halted returns the failure that ends every call, or nil.
+func (e *Engine) halted(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return e.Client.Halted()
+	return e.org.Client.Halted()
 }

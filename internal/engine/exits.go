@@ -6,45 +6,38 @@ import (
 
 	"source-salesforce/internal/fetch"
 	"source-salesforce/internal/plan"
+	"source-salesforce/internal/reconcile"
 	"source-salesforce/internal/rows"
-	"source-salesforce/internal/salesforce"
 )
 
 // maxFilterExits is the number of changed rows past which a sweep is cheaper than looking each up.
 const maxFilterExits = 20_000
 
-// exitsTask is the fetch of all changed Ids, whether they match or not. It is
-// wanted where an edit can take a stored row out of the row filter or the scope.
-func (r *replication) exitsTask() (task fetch.Task, wanted bool) {
-	if selection := r.State.Selection; !r.mirrored() || !r.object.ByID || selection.Where == "" && selection.Scope == "" {
-		return task, false
-	}
-	read := &plan.Read{Ranges: []plan.Range{{From: r.State.Since(r.config.Lookback)}}}
-	return fetch.Task{Object: r.object, Columns: r.columnsOf(), Short: true, Read: read}, true
-}
+var errTooManyChanges = errors.New("too many rows changed")
 
-func (r *replication) applyFilterExits(ctx context.Context) error {
-	task, wanted := r.exitsTask()
-	if !wanted {
-		return nil
-	}
-	tooMany := errors.New("too many rows changed")
+// filterExits is the step that lists every changed Id, whether its row matches
+// the filter or not, and deletes the stored rows that no longer do.
+type filterExits struct{ table openTable }
+
+func (f filterExits) run(ctx context.Context, step *plan.Step) (plan.Outcome, error) {
+	from := f.table.rows.source
 	var changed []string
-	task.Probed, r.probedExits = r.probedExits, nil
+	task := from.task(step)
+	task.Probed = from.takePrefetched(step.Kind)
 	task.Rows = func(batch *rows.Batch) error {
-		if changed = fetch.AppendIDs(changed, batch); len(changed) > maxFilterExits {
-			return tooMany
+		changed = fetch.AppendIDs(changed, batch)
+		if len(changed) > maxFilterExits {
+			return errTooManyChanges
 		}
 		return nil
 	}
-	err := r.fetcher.Run(ctx, task)
-	// Some objects answer only with their filter.
-	if errors.Is(err, tooMany) || salesforce.IsRefusal(err) && r.Client.Halted() == nil {
-		r.State.SweepDue = true
-		return nil
+	err := from.org.Fetcher.Run(ctx, task)
+	// Some objects refuse every query that lacks their filter.
+	if errors.Is(err, errTooManyChanges) || from.refused(err) {
+		return plan.Outcome{NeedsSweep: true}, nil
 	}
 	if err != nil {
-		return err
+		return plan.Outcome{}, err
 	}
-	return r.confirm(ctx, changed, rows.BySweep, r.discovered)
+	return f.table.deleteIfGone(ctx, suspectAll(changed, reconcile.Edited))
 }

@@ -4,76 +4,91 @@ import (
 	"context"
 
 	"source-salesforce/internal/fetch"
+	"source-salesforce/internal/plan"
+	"source-salesforce/internal/rows"
 	"source-salesforce/internal/salesforce"
 )
 
 // Forecast is what a sync would do for one stream.
 type Forecast struct {
-	// Work names the reads, in order: plan.Kind values, and "sweep".
-	Work []string
+	// Steps is the plan that Sync would follow.
+	Steps []plan.Expected
 	// Rows counts whole rows; it is -1 where Salesforce will not count them.
 	Rows  int64
 	API   fetch.API
 	Calls int64
 }
 
-// Forecast counts, five queries to a call, the rows that a sync of the
-// described streams would read. It uses up their states. shared is the calls
-// that belong to no single stream.
-func (e *Engine) Forecast(ctx context.Context, streams []*Stream) (forecasts []Forecast, shared int64, err error) {
-	type step struct {
-		stream int
-		task   fetch.Task
-		whole  bool
+// countedQuery is one query of a planned step.
+type countedQuery struct {
+	stream int
+	kind   plan.Kind
+	task   fetch.Task
+	// probed is set for a query that shares its first call with other objects.
+	probed bool
+}
+
+// Forecast counts, five queries to a call, the rows that a Sync of the
+// described streams would read. shared is the calls that belong to no single
+// stream. mirror is nil if there is none yet.
+func (e *Engine) Forecast(ctx context.Context, mirror rows.Mirror, streams []*Stream) (forecasts []Forecast, shared int64, err error) {
+	to := tableDestination{mirror: mirror}
+	tables := make([]plan.Table, len(streams))
+	if mirror != nil {
+		if tables, err = to.inspect(ctx, e, streams); err != nil {
+			return nil, 0, err
+		}
 	}
-	var steps []step
-	var queries []salesforce.Query
 	forecasts = make([]Forecast, len(streams))
+	var counted []countedQuery
+	var queries []salesforce.Query
 	for i, stream := range streams {
 		if stream.Err != nil {
 			continue
 		}
-		add := func(work string, task fetch.Task, whole bool) {
-			forecasts[i].Work = append(forecasts[i].Work, work)
-			for _, query := range e.fetcher.Queries(task) {
-				steps, queries = append(steps, step{i, task, whole}), append(queries, query)
+		run := newObjectRun(e, to, stream, tables[i], Options{})
+		forecasts[i].Steps = run.plan.Steps()
+		probed := len(streams) > 1
+		for _, step := range forecasts[i].Steps {
+			if !step.Kind.IsRead() && step.Kind != plan.Sweep {
+				continue
+			}
+			task := run.source.task(&step.Step)
+			for _, query := range e.org.Fetcher.Queries(task) {
+				counted = append(counted, countedQuery{stream: i, kind: step.Kind, task: task, probed: probed})
+				queries = append(queries, query)
+				probed = false
 			}
 		}
-		r := e.prepare(&Target{Mirror: true}, stream)
-		listed := false
-		for read := r.plan.Next(); read != nil; read = r.plan.Next() {
-			listed = listed || r.listsEveryID(read)
-			add(string(read.Kind), r.task(read), read.Fields == nil)
-			r.plan.Finish()
-		}
-		if !listed && (r.sweepDue() || r.tracksDeletes() && !r.first && r.Start.Sub(r.State.DeletesThrough) > salesforce.DeleteLogReach) {
-			add("sweep", r.listingTask(fetch.Task{Columns: r.stampColumns()}), false)
-		}
 	}
-	counts, err := e.Client.Counts(ctx, queries)
+	counts, err := e.org.Client.Counts(ctx, queries)
 	if err != nil {
 		return nil, 0, err
 	}
 	for k, count := range counts {
-		step := steps[k]
-		forecast, stream := &forecasts[step.stream], streams[step.stream]
-		if count.Err != nil {
-			if forecast.Rows = -1; !salesforce.IsTooLarge(count.Err) && !salesforce.IsUncountable(count.Err) {
-				stream.Err = count.Err
-			}
+		query := counted[k]
+		if count.Err == nil {
+			e.addCost(&forecasts[query.stream], query, count.Rows)
 			continue
 		}
-		// An object's first read shares a probe with others, which settles it if it is small.
-		probed := len(streams) > 1 && (k == 0 || steps[k-1].stream != step.stream)
-		api, calls := e.fetcher.Cost(step.task, count.Rows, probed)
-		if forecast.Calls += calls; forecast.API != fetch.Bulk {
-			forecast.API = api
-		}
-		if step.whole && forecast.Rows >= 0 {
-			forecast.Rows += count.Rows
+		forecasts[query.stream].Rows = -1
+		if !salesforce.IsTooLarge(count.Err) && !salesforce.IsUncountable(count.Err) {
+			streams[query.stream].Err = count.Err
 		}
 	}
 	calls := func(perCall int) int64 { return int64((len(streams) + perCall - 1) / perCall) }
-	// The limits, the list of objects, the describes and the probes.
+	// The shared calls are the limits, the list of objects, the describes and the probes.
 	return forecasts, 2 + calls(salesforce.MaxSubrequests) + calls(salesforce.MaxQueriesInOneCall), nil
+}
+
+func (e *Engine) addCost(forecast *Forecast, query countedQuery, count int64) {
+	api, calls := e.org.Fetcher.Cost(query.task, count, query.probed)
+	forecast.Calls += calls
+	if forecast.API != fetch.Bulk {
+		forecast.API = api
+	}
+	wholeRows := query.kind.IsRead() && query.task.Read.Fields == nil
+	if wholeRows && forecast.Rows >= 0 {
+		forecast.Rows += count
+	}
 }

@@ -10,13 +10,14 @@ import (
 // maxNamed keeps a message about thousands of objects readable.
 const maxNamed = 10
 
-// Outcome sums up a run: nil only if nothing failed. halt is the error of Run or Verify.
+// Outcome sums up a run: nil only if nothing failed. halt is the error of Send, Sync or Verify.
 func Outcome(streams []*Stream, halt error) error {
 	var failed []*Stream
 	var names []string
 	for _, stream := range streams {
 		if stream.Err != nil {
-			failed, names = append(failed, stream), append(names, stream.Name)
+			failed = append(failed, stream)
+			names = append(names, stream.Name)
 		}
 	}
 	if len(failed) == 0 {

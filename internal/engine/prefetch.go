@@ -2,47 +2,79 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 
 	"source-salesforce/internal/plan"
 	"source-salesforce/internal/salesforce"
 )
 
-// prefetch asks, five queries to a call, for the first rows and the deletes of
-// several objects. It only saves calls: whatever it does not get is asked for again.
-func (e *Engine) prefetch(ctx context.Context, group []*replication) {
-	var paths []string
-	var answers []*json.RawMessage
+// request is a step's first call, which can share an API call with those of other objects.
+type request struct {
+	source *source
+	kind   plan.Kind
+	path   string
+	// query is set for a request that counts toward the queries of one call.
+	query bool
+}
+
+// prefetch asks for the first rows and the deletes of several objects together.
+// It only saves calls: whatever it does not get is asked for again.
+func (e *Engine) prefetch(ctx context.Context, group []*objectRun) {
+	var batch []request
 	queries := 0
-	send := func() {
-		if len(paths) > 1 {
-			for i, body := range e.Client.Prefetch(ctx, paths) {
-				*answers[i] = body
-			}
-		}
-		paths, answers, queries = nil, nil, 0
-	}
-	query := func(path string, answer *json.RawMessage) {
-		if path == "" {
-			return
-		}
-		if queries == salesforce.MaxQueriesInOneCall {
-			send()
-		}
-		paths, answers, queries = append(paths, path), append(answers, answer), queries+1
-	}
-	for _, r := range group {
-		if r.Err != nil {
+	for _, run := range group {
+		if run.stream.Err != nil {
 			continue
 		}
-		read := r.plan.Next()
-		query(e.fetcher.Probe(r.task(read)), &r.probed)
-		if exits, wanted := r.exitsTask(); wanted && read.Kind == plan.Changes {
-			query(e.fetcher.Probe(exits), &r.probedExits)
-		}
-		if window, wanted := r.deleteWindow(); wanted {
-			paths, answers = append(paths, e.Client.DeletedPath(window)), append(answers, &r.deleteLog)
+		for _, next := range run.source.firstRequests(run.plan) {
+			if next.query && queries == salesforce.MaxQueriesInOneCall {
+				e.sendTogether(ctx, batch)
+				batch = nil
+				queries = 0
+			}
+			if next.query {
+				queries++
+			}
+			batch = append(batch, next)
 		}
 	}
-	send()
+	e.sendTogether(ctx, batch)
+}
+
+// firstRequests returns what can be asked before any step has run: the first
+// read, the filter exits that directly follow it, and the delete log.
+func (s *source) firstRequests(p plan.Plan) []request {
+	var requests []request
+	reads := 0
+	for _, expected := range p.Steps() {
+		next := request{source: s, kind: expected.Kind}
+		switch {
+		case !expected.Since.IsZero():
+			next.path = s.org.Client.DeletedPath(s.deleteWindow(expected.Since, s.org.Start))
+		case expected.Kind.IsRead():
+			reads++
+			next.query = reads == 1
+		case expected.Kind == plan.FilterExits:
+			next.query = reads == 1
+		}
+		if next.query {
+			next.path = s.org.Fetcher.Probe(s.task(&expected.Step))
+		}
+		if next.path != "" {
+			requests = append(requests, next)
+		}
+	}
+	return requests
+}
+
+func (e *Engine) sendTogether(ctx context.Context, batch []request) {
+	if len(batch) < 2 {
+		return
+	}
+	paths := make([]string, len(batch))
+	for i, next := range batch {
+		paths[i] = next.path
+	}
+	for i, body := range e.org.Client.Prefetch(ctx, paths) {
+		batch[i].source.prefetched[batch[i].kind] = body
+	}
 }

@@ -5,139 +5,110 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
-	"source-salesforce/internal/fetch"
 	"source-salesforce/internal/plan"
+	"source-salesforce/internal/reconcile"
 	"source-salesforce/internal/rows"
-	"source-salesforce/internal/salesforce"
+	"source-salesforce/internal/schema"
 )
 
-// task is the fetch of a planned read, without its callbacks.
-func (r *replication) task(read *plan.Read) fetch.Task {
-	task := fetch.Task{Object: r.object, Columns: r.object.Columns, Selection: r.State.Selection, Read: read}
-	if read.Fields != nil {
-		task.Columns = r.columns(func(field *salesforce.Field) bool { return read.Fields[field.Name] != "" })
-	}
-	// A mirror has to hear of the rows that went to the bin, even if it stores none.
-	if read.Kind == plan.Changes && r.mirrored() {
-		task.Selection.SkipDeleted = false
-	}
-	return task
+// rowWriter writes whole rows of the org.
+type rowWriter struct {
+	source *source
+	output *output
+	// binJudge is set for a table that stores no rows of the recycle bin. Such
+	// a row then only deletes the stored one.
+	binJudge *judge
 }
 
-// listingTask is the fetch of some columns of every selected row.
-func (r *replication) listingTask(task fetch.Task) fetch.Task {
-	selection := r.selection()
-	task.Object, task.Selection = r.object, selection
-	task.Read = &plan.Read{Ranges: []plan.Range{{From: selection.Start, To: selection.End}}}
-	return task
-}
-
-func (r *replication) read(ctx context.Context, read *plan.Read) error {
-	task := r.task(read)
-	task.Probed, r.probed, task.Expect = r.probed, nil, r.expect
-	if r.resumable() {
-		task.Progress = func() error { return r.save(ctx) }
-	}
-	task.Rows = func(batch *rows.Batch) error { return r.upsert(ctx, batch) }
-	switch fields := strings.Join(slices.Sorted(maps.Keys(read.Fields)), ", "); {
-	case read.Fields != nil:
-		verb := map[plan.Kind]string{plan.Backfill: "filling in", plan.Formulas: "refreshing"}[read.Kind]
-		r.log.Infof("%s: %s %s", r.Name, verb, fields)
-		columns := names(task.Columns)
-		task.Rows = func(batch *rows.Batch) error {
-			return r.count(batch, r.copy.Patch(ctx, columns, batch, read.Kind == plan.Backfill))
-		}
-	case r.listsEveryID(read):
-		var err error
-		if task.Rows, err = r.alsoListing(ctx, task.Rows); err != nil {
+func (w rowWriter) upsert(ctx context.Context, batch *rows.Batch) error {
+	if w.binJudge != nil {
+		if err := w.output.delete(ctx, w.takeBinned(batch)); err != nil {
 			return err
 		}
 	}
-	if err := r.fetcher.Run(ctx, task); err != nil {
-		return err
-	}
-	if read.Kind == plan.Changes {
-		return r.applyFilterExits(ctx)
-	}
-	return nil
-}
-
-func (r *replication) expect(count int64, by fetch.API) {
-	if r.API != fetch.Bulk {
-		r.API = by
-	}
-	r.Expected.Store(r.Rows.Load() + count)
-	r.target.tell(r.Stream, Estimated)
-}
-
-// upsert writes whole rows.
-func (r *replication) upsert(ctx context.Context, batch *rows.Batch) error {
-	// Rows that outlive a crash need a state that says from when to look for their deletes.
-	if !r.noted && (r.copy != nil || r.config.EmitPurged) {
-		if err := r.save(ctx); err != nil {
-			return err
-		}
-	}
-	if r.copy != nil && r.selection().SkipDeleted {
-		if err := r.delete(ctx, r.takeBinned(batch)); err != nil {
-			return err
-		}
-	}
-	return r.count(batch, r.writer.Upsert(ctx, batch))
-}
-
-func (r *replication) count(batch *rows.Batch, err error) error {
-	if err == nil {
-		r.unsaved = true
-		r.Rows.Add(int64(batch.Len()))
-		r.target.tell(r.Stream, Advanced)
-	}
-	return err
+	return w.output.writeRows(ctx, batch, w.output.writer.Upsert)
 }
 
 // takeBinned removes the rows that are in the recycle bin from the batch.
-func (r *replication) takeBinned(batch *rows.Batch) []rows.Tombstone {
-	key, deleted := r.table.Index(r.table.Key[0]), r.table.Index(r.table.Deleted)
-	var binned []rows.Tombstone
+func (w rowWriter) takeBinned(batch *rows.Batch) []ruling {
+	table := &w.source.stream.table
+	key, deleted := table.Index(table.Key[0]), table.Index(table.Deleted)
+	var binned []ruling
 	kept := batch.Cells[:0]
 	for i := range batch.Len() {
-		if row := batch.Row(i); deleted >= 0 && string(batch.Text(row[deleted])) == "true" {
-			binned = append(binned, rows.Tombstone{ID: string(batch.Text(row[key])), At: r.Client.Clock(), By: rows.ByRecycleBin})
-		} else {
+		row := batch.Row(i)
+		if deleted < 0 || string(batch.Text(row[deleted])) != "true" {
 			kept = append(kept, row...)
+			continue
 		}
+		arrived := suspect{id: string(batch.Text(row[key])), signal: reconcile.ArrivedDeleted}
+		binned = append(binned, w.binJudge.decide(arrived, time.Time{}, answer{}))
 	}
 	batch.Cells = kept
 	return binned
 }
 
-func (r *replication) delete(ctx context.Context, gone []rows.Tombstone) error {
-	if len(gone) == 0 {
-		return nil
-	}
-	r.Deletes.Add(int64(len(gone)))
-	return r.writer.Delete(ctx, gone)
-}
-
-// refetch writes the selected rows that have one of the Ids, and returns the Ids that gave none.
-func (r *replication) refetch(ctx context.Context, ids []string) (unanswered []string, err error) {
-	key, answered := r.table.Index(r.table.Key[0]), map[string]bool{}
-	task := r.listingTask(fetch.Task{Columns: r.object.Columns, Rows: func(batch *rows.Batch) error {
+// readByID writes the selected rows that have one of the Ids, and returns the Ids that gave none.
+func (w rowWriter) readByID(ctx context.Context, ids []string) (unanswered []string, err error) {
+	table := &w.source.stream.table
+	key := table.Index(table.Key[0])
+	answered := map[string]bool{}
+	task := w.source.allRows(w.source.object.Columns, func(batch *rows.Batch) error {
 		for i := range batch.Len() {
 			answered[string(batch.Text(batch.Row(i)[key]))] = true
 		}
-		return r.upsert(ctx, batch)
-	}})
-	task.Selection.SkipDeleted = task.Selection.SkipDeleted && r.copy == nil
-	err = r.fetcher.RunIDs(ctx, task, ids)
+		return w.upsert(ctx, batch)
+	})
+	if w.binJudge != nil {
+		task.Selection.SkipDeleted = false
+	}
+	err = w.source.org.Fetcher.RunIDs(ctx, task, ids)
 	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return answered[id] }), err
 }
 
-// readAll writes every selected row, outside the plan.
-func (r *replication) readAll(ctx context.Context) error {
-	return r.fetcher.Run(ctx, r.listingTask(fetch.Task{
-		Columns: r.object.Columns, Expect: r.expect,
-		Rows: func(batch *rows.Batch) error { return r.upsert(ctx, batch) },
-	}))
+// readAll writes every selected row, outside the plan's reads.
+func (w rowWriter) readAll(ctx context.Context) error {
+	task := w.source.allRows(w.source.object.Columns, func(batch *rows.Batch) error { return w.upsert(ctx, batch) })
+	task.Expect = w.output.expect
+	return w.source.org.Fetcher.Run(ctx, task)
+}
+
+// rowRead is the step that reads whole rows: all of them, the changed ones or a gap.
+type rowRead struct{ rows rowWriter }
+
+func (r rowRead) run(ctx context.Context, step *plan.Step) (plan.Outcome, error) {
+	return plan.Outcome{}, r.read(ctx, step, r.rows.upsert)
+}
+
+func (r rowRead) read(ctx context.Context, step *plan.Step, write func(context.Context, *rows.Batch) error) error {
+	task := r.rows.source.task(step)
+	task.Probed = r.rows.source.takePrefetched(step.Kind)
+	task.Rows = func(batch *rows.Batch) error { return write(ctx, batch) }
+	r.rows.output.track(ctx, &task)
+	return r.rows.source.org.Fetcher.Run(ctx, task)
+}
+
+// fieldRead is the step that patches single columns: a backfill, or a refresh of formulas.
+type fieldRead struct {
+	source *source
+	output *output
+	copy   rows.Copy
+}
+
+func (r fieldRead) run(ctx context.Context, step *plan.Step) (plan.Outcome, error) {
+	backfill := step.Kind == plan.Backfill
+	verb := "refreshing"
+	if backfill {
+		verb = "filling in"
+	}
+	r.source.log.Infof("%s: %s %s", r.source.stream.Name, verb, strings.Join(slices.Sorted(maps.Keys(step.Read.Fields)), ", "))
+	task := r.source.task(step)
+	columns := schema.ColumnNames(task.Columns)
+	patch := func(ctx context.Context, batch *rows.Batch) error { return r.copy.Patch(ctx, columns, batch, backfill) }
+	task.Probed = r.source.takePrefetched(step.Kind)
+	task.Rows = func(batch *rows.Batch) error { return r.output.writeRows(ctx, batch, patch) }
+	r.output.track(ctx, &task)
+	return plan.Outcome{}, r.source.org.Fetcher.Run(ctx, task)
 }

@@ -3,13 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/plan"
 	"source-salesforce/internal/rows"
 	"source-salesforce/internal/salesforce"
 	"source-salesforce/internal/schema"
@@ -18,16 +15,14 @@ import (
 const (
 	// MaxListed is how many differences of each kind a Verdict lists. All are counted.
 	MaxListed = 1000
-	// maxLoggedDeletes bounds the Ids that are held to tell pending deletes from missed ones.
-	maxLoggedDeletes = 1_000_000
-	// verifiers is fewer than workers, as each comparison takes memory in the copy.
+	// verifiers is fewer than workers, as each comparison takes memory in the mirror.
 	verifiers = 8
 )
 
 // Check is how far a verification goes.
 type Check struct{ Deep, Repair bool }
 
-// Verdict is how one stream's copy compares with the org. It means nothing if the stream has an Err.
+// Verdict is how one stream's table compares with the org.
 type Verdict struct {
 	// Counts and Listed hold the differences that no sync is bound to mend.
 	Counts map[rows.Mismatch]int64
@@ -36,10 +31,13 @@ type Verdict struct {
 	Pending int64
 	// PendingFields lists the fields that the next sync will fill in.
 	PendingFields []string
-	Repaired      bool
+	// State is the part of the stored state that still holds, with today's doubts.
+	State plan.State
+	// Repaired counts only if the stream has no Err.
+	Repaired bool
 }
 
-// Differs reports whether the copy was found wrong.
+// Differs reports whether the table was found wrong.
 func (v *Verdict) Differs() bool {
 	return v.Counts[rows.Missing]+v.Counts[rows.Stale]+v.Counts[rows.Leftover] > 0
 }
@@ -49,144 +47,148 @@ func (v *Verdict) add(kind rows.Mismatch, difference rows.Difference, pending bo
 		v.Pending++
 		return
 	}
-	if v.Counts[kind]++; len(v.Listed[kind]) < MaxListed {
+	v.Counts[kind]++
+	if len(v.Listed[kind]) < MaxListed {
 		v.Listed[kind] = append(v.Listed[kind], difference)
 	}
 }
 
-// Verify compares the described streams with a mirror, and returns a Verdict for each.
-func (e *Engine) Verify(ctx context.Context, target *Target, streams []*Stream, check Check) ([]Verdict, error) {
-	verdicts := make([]Verdict, len(streams))
-	var pool errgroup.Group
-	pool.SetLimit(verifiers)
-	for i, stream := range streams {
-		verdicts[i] = Verdict{Counts: map[rows.Mismatch]int64{}, Listed: map[rows.Mismatch][]rows.Difference{}}
-		v := &verification{replication: e.replication(target, stream), Check: check, verdict: &verdicts[i]}
-		pool.Go(func() error { v.watched(ctx, v.verify); return nil })
+// Verify compares the described streams with a mirror, and returns a Verdict
+// for each unless it could not begin. Without Check.Repair it writes nothing.
+func (e *Engine) Verify(ctx context.Context, mirror rows.Mirror, streams []*Stream, check Check, options Options) ([]Verdict, error) {
+	to := tableDestination{mirror: mirror}
+	tables, err := to.inspect(ctx, e, streams)
+	if err != nil {
+		return nil, err
 	}
-	_ = pool.Wait() // failures are in the streams
-	return verdicts, e.finish(ctx, target, streams)
+	verdicts := make([]Verdict, len(streams))
+	pool := e.newPool(ctx, verifiers, options)
+	for i, stream := range streams {
+		verdicts[i] = Verdict{Counts: map[rows.Mismatch]int64{}, Listed: map[rows.Mismatch][]rows.Difference{}, State: stream.State}
+		pool.start(ctx, stream, &verification{engine: e, to: to, stream: stream, stored: tables[i], check: check, options: options, verdict: &verdicts[i]})
+	}
+	if err := pool.finish(ctx, to.flush); err != nil {
+		return verdicts, err
+	}
+	return verdicts, e.conclude(ctx, streams)
 }
 
+// verification compares one table with the org, and repairs it if that is asked for.
 type verification struct {
-	*replication
-	Check
+	engine  *Engine
+	to      tableDestination
+	stream  *Stream
+	stored  plan.Table
+	check   Check
+	options Options
 	verdict *Verdict
-	// logged holds the Ids that the delete log lists since the last sync.
-	logged map[string]time.Time
+	// repaired is the table, once a repair has opened it.
+	repaired rows.Copy
 }
 
-func (v *verification) verify(ctx context.Context) error {
-	defer v.dropListing()
-	if v.State.Through.IsZero() {
+func (v *verification) work(ctx context.Context) error {
+	synced := v.stream.State
+	if synced.Through.IsZero() || !v.stored.Exists {
 		return fault.Configf("the file holds no finished load of it").Fix("Run sync first.")
 	}
-	v.leaveOutUnsynced()
-	if err := v.open(ctx); err != nil {
-		return err
-	}
-	if err := v.list(ctx, v.compared()); err != nil {
-		return err
-	}
-	tally, err := v.listing.Finish(ctx)
+	v.verdict.State = plan.ForRepair(synced, v.stored, v.engine.goal(v.to.kind(v.stream), v.stream))
+	lost := v.stored.Lost(synced)
+	v.leaveOutUnsynced(lost)
+	from := v.engine.newSource(v.stream)
+	reader, err := v.to.mirror.Reader(v.stream.table)
 	if err != nil {
 		return err
 	}
-	if err := v.judge(ctx, tally); err != nil || !v.Repair || !v.verdict.Differs() {
+	compared, err := compare(ctx, from, reader, v.comparedColumns(from, lost))
+	if err != nil {
 		return err
 	}
-	if err := v.repair(ctx, tally); err != nil {
+	defer compared.close()
+	recent := &recentChanges{source: from, state: synced}
+	if from.object.ID == nil {
+		tally := compared.tally
+		v.verdict.Counts = map[rows.Mismatch]int64{rows.Missing: tally.Missing, rows.Stale: tally.Stale, rows.Leftover: tally.Leftover}
+	} else if err := recent.sort(ctx, compared, newJudge(from, reader, from.config.HardDelete), v.verdict); err != nil {
 		return err
 	}
-	v.verdict.Repaired = true
-	return v.writer.Complete(ctx, v.State.JSON())
+	if !v.check.Repair || !v.verdict.Differs() {
+		return nil
+	}
+	return v.repair(ctx, compared, recent)
 }
 
-// leaveOutUnsynced drops the columns that the copy does not hold yet, so that verifying alters no table.
-func (v *verification) leaveOutUnsynced() {
-	definitions := v.object.Definitions()
-	v.object.Columns = slices.DeleteFunc(v.object.Columns, func(column schema.Column) bool {
+func (v *verification) commit(ctx context.Context) error {
+	if v.repaired == nil {
+		return nil
+	}
+	return v.repaired.Wait(ctx)
+}
+
+// leaveOutUnsynced drops the columns that no sync has filled yet. A column that
+// was filled and then lost stays in, since it is a difference.
+func (v *verification) leaveOutUnsynced(lost []string) {
+	object := v.stream.object
+	definitions := object.Definitions()
+	object.Columns = slices.DeleteFunc(object.Columns, func(column schema.Column) bool {
 		name := column.Field.Name
-		unsynced := v.State.Fields[name] != definitions[name] && column.Field != v.object.ID
+		unsynced := v.verdict.State.Fields[name] != definitions[name] && column.Field != object.ID && !slices.Contains(lost, name)
 		if unsynced {
 			v.verdict.PendingFields = append(v.verdict.PendingFields, name)
 		}
 		return unsynced
 	})
-	v.table = v.object.Table(v.table.Stream, v.table.Name)
+	table := object.Table(v.stream.table.Stream, v.stream.table.Name)
 	// A stamp that cannot be filtered on still tells what is pending.
-	v.table.Cursor = cmp.Or(v.table.Cursor, v.object.NameOf(v.object.Stamp))
+	table.Cursor = cmp.Or(table.Cursor, object.NameOf(object.Stamp))
+	v.stream.table = table
 }
 
-func (v *verification) compared() []schema.Column {
-	switch {
-	case v.object.ID == nil:
-		return v.object.Columns
-	case v.Deep || v.object.Cursor == nil:
-		return v.columns(func(*salesforce.Field) bool { return true })
+func (v *verification) comparedColumns(from *source, lost []string) []schema.Column {
+	object := from.object
+	if object.ID == nil {
+		return object.Columns
 	}
-	return v.stampColumns()
-}
-
-// judge sorts the differences into errors and changes since the last sync.
-func (v *verification) judge(ctx context.Context, tally rows.Tally) error {
-	if v.object.ID == nil {
-		v.verdict.Counts = map[rows.Mismatch]int64{rows.Missing: tally.Missing, rows.Stale: tally.Stale, rows.Leftover: tally.Leftover}
-		return nil
-	}
-	if tally.Stale+tally.Leftover > 0 {
-		v.logged = map[string]time.Time{}
-		_, _, err := v.readDeleteLog(ctx, func(deleted map[string]time.Time) error {
-			if len(v.logged) < maxLoggedDeletes {
-				maps.Copy(v.logged, deleted)
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	for _, kind := range []rows.Mismatch{rows.Missing, rows.Stale} {
-		err := v.differences(ctx, kind, func(page []rows.Difference) error {
-			for _, difference := range page {
-				v.verdict.add(kind, difference, v.pending(difference))
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return v.leftovers(ctx, tally, func(page []rows.Difference, fates map[string]fate) error {
-		for _, difference := range page {
-			v.verdict.add(rows.Leftover, difference, v.pendingDelete(difference, fates[difference.ID]))
-		}
-		return nil
+	stamps := []*salesforce.Field{object.Cursor, object.Stamp, object.IsDeleted}
+	return object.KeyAnd(func(field *salesforce.Field) bool {
+		return v.check.Deep || object.Cursor == nil || slices.Contains(stamps, field) || slices.Contains(lost, field.Name)
 	})
 }
 
-// pending reports that a missing or stale row changed in the org after the last sync saw it.
-func (v *verification) pending(d rows.Difference) bool {
-	if _, deleted := v.logged[d.ID]; deleted && slices.Contains(d.Columns, v.table.Deleted) {
-		return true
-	}
-	// Stamps have whole seconds, so an edit in the second of the read leaves them equal.
-	return !d.OrgStamp.Before(d.CopyStamp) && !d.OrgStamp.Before(v.State.Through)
-}
-
-func (v *verification) pendingDelete(d rows.Difference, f fate) bool {
-	_, deleted := v.logged[d.ID]
-	return deleted || f.kind != absent && !f.stamp.Before(d.CopyStamp) && !f.stamp.Before(v.State.Through)
-}
-
-func (v *verification) repair(ctx context.Context, tally rows.Tally) error {
-	if v.object.ID == nil {
-		return v.readAll(ctx)
-	}
-	wrong := tally
-	wrong.Missing, wrong.Stale = v.verdict.Counts[rows.Missing], v.verdict.Counts[rows.Stale]
-	if err := v.fetchDiffering(ctx, wrong, func(d rows.Difference) bool { return !v.pending(d) }); err != nil {
+// repair mends the differences that are not pending. It first saves a state
+// that allows for rows written under today's settings and fields.
+func (v *verification) repair(ctx context.Context, compared *comparison, recent *recentChanges) error {
+	state := v.verdict.State
+	if err := v.to.mirror.Acknowledge(ctx, v.stream.table, state.JSON()); err != nil {
 		return err
 	}
-	return v.removeLeftovers(ctx, tally, v.pendingDelete)
+	table, err := v.to.openTable(ctx, recent.source, v.options)
+	if err != nil {
+		return err
+	}
+	v.repaired = table.copy
+	if recent.source.object.ID == nil {
+		err = table.rows.readAll(ctx)
+	} else {
+		err = v.repairByID(ctx, table, compared, recent)
+	}
+	if err != nil {
+		return err
+	}
+	// Every row that a refused sweep found gone has now been deleted, or is back.
+	state.Refused = nil
+	v.verdict.State = state
+	v.verdict.Repaired = true
+	return table.rows.output.complete(ctx, state)
+}
+
+func (v *verification) repairByID(ctx context.Context, table openTable, compared *comparison, recent *recentChanges) error {
+	wrong := v.verdict.Counts[rows.Missing] + v.verdict.Counts[rows.Stale]
+	if err := compared.readDiffering(ctx, table.rows, wrong, func(d rows.Difference) bool { return !recent.changed(d) }); err != nil {
+		return err
+	}
+	outcome, err := compared.deleteLeftovers(ctx, table, v.options.AllowMassDelete, func(row leftover) bool { return !recent.deleted(row) })
+	if outcome.Refused != nil {
+		return MassDeleteError(*outcome.Refused)
+	}
+	return err
 }

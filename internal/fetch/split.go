@@ -122,14 +122,3 @@ func (r *reading) first(ctx context.Context, q salesforce.Query, field *salesfor
 	}})
 	return value, err
 }
-
-// Oldest returns the earliest cursor value that the org still holds of the
-// task's object, or zero if it has none or will not tell.
-func (f *Fetcher) Oldest(ctx context.Context, task Task) (time.Time, error) {
-	value, err := f.reading(task).first(ctx, salesforce.Query{Object: task.Object.Name}, task.Object.Cursor, "ASC")
-	if salesforce.IsRefusal(err) {
-		err = f.client.Halted()
-	}
-	oldest, _ := time.Parse(rows.TimestampLayout, value)
-	return oldest, err
-}

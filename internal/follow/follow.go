@@ -1,5 +1,18 @@
-// Package follow keeps a mirror current for as long as it runs: by polling,
+// Package follow keeps a replica current for as long as it runs: by polling,
 // and in between by change events.
+//
+// A poll is an ordinary sync. With streaming, a listener keeps one subscription
+// for each object and gathers the Ids that events name in an inbox. Between
+// polls the follower has the engine read those rows. Where events cannot tell
+// what changed, the object is owed a catch-up: a poll, a sweep or a whole read.
+//
+// Invariants:
+//
+//   - Events move no cursor, so a lost event costs only time until the next poll.
+//   - A replay id is saved only behind the rows and catch-ups that it covers.
+//   - An object takes events only while its last poll or write has succeeded.
+//   - One object's failure is logged and tried again by the next poll. Only a
+//     failure of the whole run that waiting cannot mend ends the follower.
 package follow
 
 import (
@@ -19,7 +32,8 @@ import (
 
 // Options shape a follower.
 type Options struct {
-	local.Options
+	// Sync shapes each poll.
+	Sync local.Options
 	// Full reads every object from the start, once.
 	Full bool
 	// Polled gets the report of each poll.
@@ -27,34 +41,53 @@ type Options struct {
 	Log    logs.Logger
 }
 
+// progress is what a follower remembers of one object between polls.
+type progress struct {
+	// owed is the catch-up that has not succeeded yet, if there is one.
+	owed catchUp
+	// rereadBegun is set once an owed reread has been started, and so may be resumed.
+	rereadBegun bool
+	// polled is set once this follower has tried the object.
+	polled bool
+}
+
+// request says what the next poll asks of an object beyond the usual work.
+func (p progress) request(state plan.State, allowMassDelete bool) plan.Request {
+	resumed := p.rereadBegun && state.Unfinished != nil && state.Unfinished.Kind == plan.Whole
+	return plan.Request{
+		Full:  p.owed == reread && !resumed,
+		Sweep: p.owed == sweep,
+		// A follower that has just been started tries the sweep, as the user may have mended the access.
+		HoldRefusedSweep: p.polled && !allowMassDelete,
+	}
+}
+
 type follower struct {
 	Options
-	mirror *local.Mirror
+	replica *local.Replica
 	// events is nil without streaming.
 	events *listener
-	// ready holds the streams whose last poll or write succeeded. Only they take news.
-	ready map[string]*engine.Stream
-	// owed holds the catch-ups that have not succeeded yet.
-	owed map[string]catchUp
-	// rereading holds the objects whose owed reread has been begun, and so may be resumed.
-	rereading map[string]bool
-	// retry is the pause after the next failure.
+	// ready holds the streams that can take events.
+	ready   map[string]*engine.Stream
+	objects map[string]progress
+	// retry is the pause that followed the last failure, or zero after a success.
 	retry    time.Duration
 	nextPoll time.Time
 }
 
 // Run returns nil once ctx ends, with the progress saved. It returns an error
 // only for a failure of the whole run that waiting cannot mend.
-func Run(ctx context.Context, mirror *local.Mirror, options Options) (err error) {
-	f := &follower{Options: options, mirror: mirror, ready: map[string]*engine.Stream{}, owed: map[string]catchUp{}, rereading: map[string]bool{}}
-	if mirror.Config.Streaming {
-		if f.events, err = listen(ctx, mirror, options.Log); err != nil {
+func Run(ctx context.Context, replica *local.Replica, options Options) (err error) {
+	f := &follower{Options: options, replica: replica, ready: map[string]*engine.Stream{}, objects: map[string]progress{}}
+	if replica.Config.Streaming {
+		if f.events, err = listen(ctx, replica, options.Log); err != nil {
 			return err
 		}
 		defer f.events.close()
 	}
 	for err == nil && ctx.Err() == nil {
-		if err = f.poll(ctx, nil); err == nil {
+		err = f.poll(ctx, nil)
+		if err == nil {
 			err = f.untilNextPoll(ctx)
 		}
 	}
@@ -67,28 +100,30 @@ func Run(ctx context.Context, mirror *local.Mirror, options Options) (err error)
 // poll syncs the named objects, or all of them.
 func (f *follower) poll(ctx context.Context, only []string) error {
 	var streams []*engine.Stream
-	options := f.Options.Options
+	options := f.Sync
 	options.Only = only
 	options.Described = func(described []*engine.Stream) {
 		streams = described
-		f.adjust(ctx, streams)
+		f.prepare(ctx, streams)
 	}
 	if only == nil {
-		f.nextPoll = time.Now().Add(f.mirror.Config.PollInterval)
+		f.nextPoll = time.Now().Add(f.replica.Config.PollInterval)
 		clear(f.ready)
 	}
-	report, err := f.mirror.Sync(ctx, options)
+	report, err := f.replica.Sync(ctx, options)
 	for _, stream := range streams {
-		if delete(f.ready, stream.Name); stream.Err == nil {
+		delete(f.ready, stream.Name)
+		// After a refused mass delete everything else is stored, and the state holds the sweep that is due.
+		if stream.Err == nil || errors.Is(stream.Err, engine.ErrMassDelete) {
 			f.ready[stream.Name] = stream
-			delete(f.owed, stream.Name)
+			f.objects[stream.Name] = progress{polled: true}
 		}
 	}
 	switch {
 	case ctx.Err() != nil || report.Halted && fault.KindOf(err) != fault.Transient:
 		return err
 	case err != nil:
-		f.postpone(err)
+		f.noteFailure(err)
 	case only == nil:
 		f.retry = 0
 	}
@@ -96,16 +131,17 @@ func (f *follower) poll(ctx context.Context, only []string) error {
 	return nil
 }
 
-// adjust gives the streams the work that they are owed, and subscribes before they are read.
-func (f *follower) adjust(ctx context.Context, streams []*engine.Stream) {
+// prepare gives the streams the work that they are owed, and subscribes before they are read.
+func (f *follower) prepare(ctx context.Context, streams []*engine.Stream) {
 	for _, stream := range streams {
+		object := f.objects[stream.Name]
 		if f.Full {
-			f.owed[stream.Name] = reread
+			object.owed = reread
 		}
-		owed := f.owed[stream.Name]
-		resumed := f.rereading[stream.Name] && stream.State.Unfinished != nil && stream.State.Unfinished.Kind == plan.Whole
-		stream.Whole, f.rereading[stream.Name] = owed == reread && !resumed, owed == reread
-		stream.State.SweepDue = stream.State.SweepDue || owed == sweep
+		stream.Request = object.request(stream.State, f.Sync.AllowMassDelete)
+		object.rereadBegun = object.owed == reread
+		object.polled = true
+		f.objects[stream.Name] = object
 	}
 	f.Full = false
 	if f.events != nil {
@@ -113,10 +149,10 @@ func (f *follower) adjust(ctx context.Context, streams []*engine.Stream) {
 	}
 }
 
-// postpone logs a failure, and brings the next poll forward if the failure may pass sooner.
-func (f *follower) postpone(err error) {
+// noteFailure logs a failure, and brings the next poll forward if the failure may pass sooner.
+func (f *follower) noteFailure(err error) {
 	if fault.KindOf(err) == fault.Transient && !errors.Is(err, salesforce.ErrQuota) {
-		f.retry = min(max(2*f.retry, 5*f.mirror.Config.RetryDelay), f.mirror.Config.PollInterval)
+		f.retry = min(max(2*f.retry, 5*f.replica.Config.RetryDelay), f.replica.Config.PollInterval)
 		if soon := time.Now().Add(f.retry); soon.Before(f.nextPoll) {
 			f.nextPoll = soon
 		}
@@ -124,6 +160,7 @@ func (f *follower) postpone(err error) {
 	f.Log.Warnf("%v\nStill following; the next poll is in %v", err, max(time.Until(f.nextPoll), 0).Round(time.Second))
 }
 
+// untilNextPoll writes events as they come, until the next poll is due.
 func (f *follower) untilNextPoll(ctx context.Context) error {
 	waiting, stop := context.WithDeadline(ctx, f.nextPoll)
 	defer stop()
@@ -131,53 +168,66 @@ func (f *follower) untilNextPoll(ctx context.Context) error {
 		<-waiting.Done()
 		return nil
 	}
-	f.events.inbox.wake() // news may have been waiting for the poll
-	for nextWrite := time.Now(); f.events.inbox.await(waiting, nextWrite); {
-		deadline, began := f.nextPoll, time.Now()
-		if err := f.takeNews(ctx); err != nil {
+	f.events.inbox.wake() // Events may have been waiting for the poll to end.
+	nextWrite := time.Now()
+	for f.events.inbox.await(waiting, nextWrite) {
+		deadline := f.nextPoll
+		began := time.Now()
+		if err := f.catchUp(ctx); err != nil {
+			return err
+		}
+		if err := f.writeEvents(ctx); err != nil {
 			return err
 		}
 		if f.nextPoll.Before(deadline) {
 			return f.untilNextPoll(ctx)
 		}
-		nextWrite = began.Add(gatherTime(f.mirror.Quota(), f.mirror.Config))
+		nextWrite = began.Add(gatherTime(f.replica.Quota(), f.replica.Config))
 	}
 	return nil
 }
 
-// takeNews runs the catch-ups that events have asked for, and writes what they told.
-func (f *follower) takeNews(ctx context.Context) error {
+// catchUp polls the objects whose events have asked for a catch-up.
+func (f *follower) catchUp(ctx context.Context) error {
 	var urgent []string
 	for name, owed := range f.events.inbox.takeCatchUps() {
-		f.owed[name], urgent = max(f.owed[name], owed), append(urgent, name)
+		object := f.objects[name]
+		object.owed = max(object.owed, owed)
+		object.rereadBegun = object.rereadBegun && owed != reread
+		f.objects[name] = object
 		delete(f.ready, name)
-		f.rereading[name] = f.rereading[name] && owed != reread
+		urgent = append(urgent, name)
 	}
-	if len(urgent) > 0 {
-		if err := f.poll(ctx, urgent); err != nil {
-			return err
-		}
-	}
-	news := f.events.inbox.take(slices.Collect(maps.Values(f.ready)))
-	if len(news) == 0 {
+	if len(urgent) == 0 {
 		return nil
 	}
-	if err := f.mirror.Apply(ctx, news); err != nil {
+	return f.poll(ctx, urgent)
+}
+
+// writeEvents writes what events have told of the streams that are ready.
+func (f *follower) writeEvents(ctx context.Context) error {
+	sets := f.events.inbox.take(slices.Collect(maps.Values(f.ready)))
+	if len(sets) == 0 {
+		return nil
+	}
+	if err := f.replica.Apply(ctx, sets, f.Sync.Options); err != nil {
 		return err
 	}
 	var failed []*engine.Stream
-	for _, item := range news {
-		if item.Stream.Err != nil {
-			failed = append(failed, item.Stream)
-			f.events.inbox.putBack(item)
-			delete(f.ready, item.Stream.Name)
+	for _, set := range sets {
+		stream := set.Stream
+		if stream.Err == nil {
+			continue
 		}
-		if salesforce.IsUnknownField(item.Stream.Err) {
-			f.events.inbox.ask(item.Stream.Name, poll)
+		failed = append(failed, stream)
+		f.events.inbox.putBack(set)
+		delete(f.ready, stream.Name)
+		if salesforce.IsUnknownField(stream.Err) || errors.Is(stream.Err, engine.ErrPollNeeded) {
+			f.events.inbox.ask(stream.Name, poll)
 		}
 	}
 	if len(failed) > 0 && ctx.Err() == nil {
-		f.postpone(engine.Outcome(failed, nil))
+		f.noteFailure(engine.Outcome(failed, nil))
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/engine"
-	"source-salesforce/internal/rows"
 	"source-salesforce/internal/salesforce"
 )
 
@@ -40,19 +39,19 @@ type inbox struct {
 	arrived chan struct{}
 
 	mu       sync.Mutex
-	objects  map[string]*gathered
+	objects  map[string]*objectEvents
 	ids      int
 	catchUps map[string]catchUp
 }
 
-type gathered struct {
-	// deletedAt holds each row's latest news: the time of its delete, or zero for a change.
+type objectEvents struct {
+	// deletedAt holds each row's latest event: the time of its delete, or zero for a change.
 	deletedAt map[string]time.Time
 	replayID  []byte
 }
 
 func newInbox() *inbox {
-	return &inbox{arrived: make(chan struct{}, 1), objects: map[string]*gathered{}, catchUps: map[string]catchUp{}}
+	return &inbox{arrived: make(chan struct{}, 1), objects: map[string]*objectEvents{}, catchUps: map[string]catchUp{}}
 }
 
 func (in *inbox) wake() {
@@ -62,7 +61,7 @@ func (in *inbox) wake() {
 	}
 }
 
-// await waits for news and for the earliest time to act on it. It returns false once ctx ends.
+// await waits for events and for the earliest time to act on it. It returns false once ctx ends.
 func (in *inbox) await(ctx context.Context, earliest time.Time) bool {
 	select {
 	case <-in.arrived:
@@ -77,9 +76,9 @@ func (in *inbox) await(ctx context.Context, earliest time.Time) bool {
 	}
 }
 
-func (in *inbox) of(object string) *gathered {
+func (in *inbox) of(object string) *objectEvents {
 	if in.objects[object] == nil {
-		in.objects[object] = &gathered{deletedAt: map[string]time.Time{}}
+		in.objects[object] = &objectEvents{deletedAt: map[string]time.Time{}}
 	}
 	return in.objects[object]
 }
@@ -89,17 +88,18 @@ func (in *inbox) add(object string, ids []string, deletedAt time.Time, replayID 
 	defer in.wake()
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	g := in.of(object)
-	in.ids -= len(g.deletedAt)
+	events := in.of(object)
+	in.ids -= len(events.deletedAt)
 	for _, id := range ids {
-		g.deletedAt[id] = deletedAt
+		events.deletedAt[id] = deletedAt
 	}
-	if in.ids+len(g.deletedAt) > maxInboxIDs {
-		g.deletedAt, in.catchUps[object] = map[string]time.Time{}, max(in.catchUps[object], sweep)
+	if in.ids+len(events.deletedAt) > maxInboxIDs {
+		events.deletedAt = map[string]time.Time{}
+		in.catchUps[object] = max(in.catchUps[object], sweep)
 	}
-	in.ids += len(g.deletedAt)
+	in.ids += len(events.deletedAt)
 	if replayID != nil {
-		g.replayID = replayID
+		events.replayID = replayID
 	}
 }
 
@@ -118,49 +118,50 @@ func (in *inbox) takeCatchUps() map[string]catchUp {
 	return taken
 }
 
-// take removes the news of the streams. That of one which is owed a catch-up
-// stays, since its replay id must not be saved ahead of the catch-up.
-func (in *inbox) take(streams []*engine.Stream) []engine.News {
+// take removes the events of the streams. Those of a stream that is owed a
+// catch-up stay, since their replay id must not be saved ahead of the catch-up.
+func (in *inbox) take(streams []*engine.Stream) []engine.ChangeSet {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	var news []engine.News
+	var sets []engine.ChangeSet
 	for _, stream := range streams {
-		g := in.objects[stream.Name]
-		if g == nil || in.catchUps[stream.Name] != 0 {
+		events := in.objects[stream.Name]
+		if events == nil || in.catchUps[stream.Name] != 0 {
 			continue
 		}
-		item := engine.News{Stream: stream, ReplayID: g.replayID}
-		for id, at := range g.deletedAt {
+		set := engine.ChangeSet{Stream: stream, Deleted: map[string]time.Time{}, ReplayID: events.replayID}
+		for id, at := range events.deletedAt {
 			if at.IsZero() {
-				item.Changed = append(item.Changed, id)
+				set.Changed = append(set.Changed, id)
 			} else {
-				item.Deleted = append(item.Deleted, rows.Tombstone{ID: id, At: at, By: rows.ByChangeEvent})
+				set.Deleted[id] = at
 			}
 		}
-		news, in.ids = append(news, item), in.ids-len(g.deletedAt)
+		sets = append(sets, set)
+		in.ids -= len(events.deletedAt)
 		delete(in.objects, stream.Name)
 	}
-	return news
+	return sets
 }
 
-// putBack returns news that could not be written. What has arrived since is newer.
-func (in *inbox) putBack(news engine.News) {
+// putBack returns a set that could not be written. What has arrived since is newer, and stands.
+func (in *inbox) putBack(set engine.ChangeSet) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	g := in.of(news.Stream.Name)
+	events := in.of(set.Stream.Name)
 	restore := func(id string, at time.Time) {
-		if _, newer := g.deletedAt[id]; !newer {
-			g.deletedAt[id] = at
+		if _, newer := events.deletedAt[id]; !newer {
+			events.deletedAt[id] = at
 			in.ids++
 		}
 	}
-	for _, id := range news.Changed {
+	for _, id := range set.Changed {
 		restore(id, time.Time{})
 	}
-	for _, gone := range news.Deleted {
-		restore(gone.ID, gone.At)
+	for id, at := range set.Deleted {
+		restore(id, at)
 	}
-	if g.replayID == nil {
-		g.replayID = news.ReplayID
+	if events.replayID == nil {
+		events.replayID = set.ReplayID
 	}
 }

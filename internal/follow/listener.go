@@ -45,8 +45,8 @@ const (
 	unanswered = "Pub/Sub has not answered yet, so for now only polling"
 )
 
-func listen(ctx context.Context, mirror *local.Mirror, log logs.Logger) (*listener, error) {
-	client, err := pubsub.Dial(mirror.Config, mirror.Sessions, log)
+func listen(ctx context.Context, replica *local.Replica, log logs.Logger) (*listener, error) {
+	client, err := pubsub.Dial(replica.Config, replica.Sessions, log)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func listen(ctx context.Context, mirror *local.Mirror, log logs.Logger) (*listen
 func (l *listener) close() {
 	l.stop()
 	l.group.Wait()
-	_ = l.client.Close() // nothing is being sent
+	_ = l.client.Close() // Nothing is being sent.
 }
 
 // subscribe starts the subscriptions that are missing, and waits for them, so
@@ -66,13 +66,17 @@ func (l *listener) close() {
 func (l *listener) subscribe(ctx context.Context, streams []*engine.Stream) {
 	l.mu.Lock()
 	l.starting = map[string]string{}
-	answers, expected := make(chan struct{}, len(streams)), 0
+	answers := make(chan struct{}, len(streams))
+	expected := 0
 	for _, stream := range streams {
-		if at, known := l.notBefore[stream.Name]; !stream.Streamable() || known && (at.IsZero() || time.Now().Before(at)) {
+		name := stream.Name
+		at, known := l.notBefore[name]
+		if !stream.Streamable() || known && (at.IsZero() || time.Now().Before(at)) {
 			continue
 		}
-		name, replayID := stream.Name, stream.State.ReplayID
-		l.notBefore[name], l.starting[name] = time.Time{}, unanswered
+		replayID := stream.State.ReplayID
+		l.notBefore[name] = time.Time{}
+		l.starting[name] = unanswered
 		expected++
 		l.group.Go(func() { l.follow(name, replayID, sync.OnceFunc(func() { answers <- struct{}{} })) })
 	}
@@ -102,7 +106,8 @@ func (l *listener) subscribe(ctx context.Context, streams []*engine.Stream) {
 func (l *listener) report(object, outcome string) (awaited bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if _, awaited = l.starting[object]; awaited {
+	_, awaited = l.starting[object]
+	if awaited {
 		l.starting[object] = outcome
 	} else {
 		l.log.Infof("%s: %s", outcome, object)
@@ -110,16 +115,18 @@ func (l *listener) report(object, outcome string) (awaited bool) {
 	return awaited
 }
 
+// follow runs one object's subscription. It calls answered once that stands or has failed.
 func (l *listener) follow(object string, replayID []byte, answered func()) {
 	defer answered()
-	established, schemaID := false, ""
+	established := false
+	schemaID := ""
 	err := l.client.Subscribe(l.running, object, replayID, func(notice pubsub.Notice) error {
 		if notice.SchemaID != "" && schemaID != "" && notice.SchemaID != schemaID {
-			l.inbox.ask(object, poll) // which describes it again
+			l.inbox.ask(object, poll) // The poll describes the object again.
 		}
 		schemaID = cmp.Or(notice.SchemaID, schemaID)
 		if notice.Kind != pubsub.Subscribed {
-			l.file(object, notice)
+			l.deliver(object, notice)
 		} else if !established && !l.report(object, streamed) && replayID == nil {
 			l.inbox.ask(object, poll)
 		}
@@ -134,7 +141,7 @@ func (l *listener) follow(object string, replayID []byte, answered func()) {
 	}
 	for _, common := range []error{pubsub.ErrNotEnabled, pubsub.ErrAllowance} {
 		if errors.Is(err, common) {
-			err = common // the same words for every object, so that they share a line
+			err = common // Objects with the same words share a line of the log.
 		}
 	}
 	l.report(object, "No change events, because "+err.Error()+" Polling instead")
@@ -143,7 +150,8 @@ func (l *listener) follow(object string, replayID []byte, answered func()) {
 	l.notBefore[object] = time.Now().Add(resubscribeAfter)
 }
 
-func (l *listener) file(object string, notice pubsub.Notice) {
+// deliver puts an event into the inbox.
+func (l *listener) deliver(object string, notice pubsub.Notice) {
 	var deletedAt time.Time
 	switch notice.Kind {
 	case pubsub.Deleted:

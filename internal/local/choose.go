@@ -3,6 +3,7 @@ package local
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/fault"
@@ -14,20 +15,22 @@ import (
 // choice is the objects of one run.
 type choice struct {
 	names []string
-	// vanished holds those of names that the file has and the org no longer shows.
+	// vanished holds those of names that the inventory has and the org no longer shows.
 	vanished []string
 	// byName holds those that are newly taken only because --objects names them.
 	byName []string
+	// forgotten holds the objects that leave the inventory: they have no table, and will get none.
+	forgotten []string
 }
 
 // chooser picks a run's objects from the org's and the file's.
 type chooser struct {
-	config   *config.Source
-	held     *holdings
-	patterns []string
-	// heldOnly leaves out what the file does not hold, unless a pattern names it.
-	heldOnly bool
-	log      logs.Logger
+	config    *config.Source
+	inventory *inventory
+	patterns  []string
+	// inventoryOnly leaves out what the inventory lacks, unless a pattern names it.
+	inventoryOnly bool
+	log           logs.Logger
 }
 
 func (c *chooser) choose(objects []salesforce.Summary) (*choice, error) {
@@ -38,47 +41,72 @@ func (c *chooser) choose(objects []salesforce.Summary) (*choice, error) {
 	var omissions schema.Omissions
 	var problems []error
 	for _, object := range objects {
-		name, reason := object.Name, c.leftOut(object)
+		name := object.Name
+		item := c.inventory.find(name)
+		if !c.wants(name) || item != nil && !object.Queryable.On() {
+			continue
+		}
+		reason := c.leftOut(object)
 		named := schema.Named(c.patterns, name)
 		switch {
-		case !c.wants(name):
-		case c.held.find(name) != nil && !object.Queryable.On(): // it has vanished, as far as a read goes
-		case named && reason != "" && object.Queryable.On() && schema.Barred(name, c.config) == "":
-			chosen.names, chosen.byName = append(chosen.names, name), append(chosen.byName, name)
-		case named && reason != "":
-			problems = append(problems, fault.Configf("--objects names %s, but %s", name, reason).Fix("Change the setting, or name another object."))
-		case reason != "" && c.held.find(name) != nil:
-			c.log.Warnf("%s is in the file, but is no longer kept up to date because %s", name, reason)
-		case reason != "":
-			omissions.Add(name, reason)
-		default:
+		case reason == "":
 			chosen.names = append(chosen.names, name)
+		case named && object.Queryable.On() && schema.Barred(name, c.config) == "":
+			chosen.names = append(chosen.names, name)
+			chosen.byName = append(chosen.byName, name)
+		case named:
+			problems = append(problems, fault.Configf("--objects names %s, but %s", name, reason).Fix("Change the setting, or name another object."))
+		case item != nil && item.hasTable:
+			c.log.Warnf("%s is in the file, but is no longer kept up to date because %s", name, reason)
+		default:
+			omissions.Add(name, reason)
+			chosen.forgotten = append(chosen.forgotten, name)
 		}
 	}
 	omissions.Log(c.log)
-	for _, held := range c.held.objects {
-		shown := slices.ContainsFunc(objects, func(o salesforce.Summary) bool { return o.Name == held.name && o.Queryable.On() })
-		if !shown && c.wants(held.name) && schema.Barred(held.name, c.config) == "" {
-			chosen.names, chosen.vanished = append(chosen.names, held.name), append(chosen.vanished, held.name)
-		}
-	}
+	c.addVanished(chosen, objects)
 	if len(problems) == 0 {
 		problems = c.unmatched(chosen.names, len(objects))
 	}
 	return chosen, errors.Join(problems...)
 }
 
-// wants reports whether the run is meant to cover the object, filters aside.
-func (c *chooser) wants(name string) bool {
-	held := c.held.find(name) != nil
-	if len(c.patterns) > 0 {
-		return schema.Named(c.patterns, name) || schema.Matches(c.patterns, name) && (held || !c.heldOnly)
+// addVanished deals with the inventory's objects that the org no longer shows.
+// Each fails the run until the user excludes it or drops its table.
+func (c *chooser) addVanished(chosen *choice, objects []salesforce.Summary) {
+	shown := map[string]bool{}
+	for _, object := range objects {
+		shown[strings.ToLower(object.Name)] = object.Queryable.On()
 	}
-	return held || !c.heldOnly && (c.held.madeFor != madeForNamed || len(c.config.IncludeObjects) > 0)
+	for _, item := range c.inventory.objects {
+		barred := schema.Barred(item.name, c.config) != ""
+		switch {
+		case shown[strings.ToLower(item.name)] || !c.wants(item.name):
+		case item.dropped() || barred && !item.hasTable:
+			chosen.forgotten = append(chosen.forgotten, item.name)
+		case !barred:
+			chosen.names = append(chosen.names, item.name)
+			chosen.vanished = append(chosen.vanished, item.name)
+		}
+	}
 }
 
+// wants reports whether the run is meant to cover the object, filters aside.
+func (c *chooser) wants(name string) bool {
+	known := c.inventory.find(name) != nil
+	if len(c.patterns) > 0 {
+		return schema.Named(c.patterns, name) || schema.Matches(c.patterns, name) && (known || !c.inventoryOnly)
+	}
+	return known || c.takesNewObjects()
+}
+
+func (c *chooser) takesNewObjects() bool {
+	return !c.inventoryOnly && (c.inventory.madeFor != madeForNamed || len(c.config.IncludeObjects) > 0)
+}
+
+// leftOut says why the filters leave an object out, or returns "".
 func (c *chooser) leftOut(object salesforce.Summary) string {
-	if object.Queryable.On() && schema.Named(c.held.byName, object.Name) && c.held.find(object.Name) != nil {
+	if object.Queryable.On() && schema.Named(c.inventory.byName, object.Name) && c.inventory.find(object.Name) != nil {
 		return schema.Barred(object.Name, c.config)
 	}
 	if reason := schema.LeftOut(object, c.config); reason != "" || schema.Named(c.config.IncludeObjects, object.Name) {
@@ -88,6 +116,7 @@ func (c *chooser) leftOut(object salesforce.Summary) string {
 	return schema.Unreadable(object.Name)
 }
 
+// unmatched returns a problem for each pattern that chose nothing, or for a run that has nothing to do.
 func (c *chooser) unmatched(names []string, objects int) []error {
 	var problems []error
 	for _, pattern := range c.patterns {
@@ -99,7 +128,7 @@ func (c *chooser) unmatched(names []string, objects int) []error {
 	switch {
 	case len(names) > 0 || len(problems) > 0:
 		return problems
-	case c.heldOnly || c.held.madeFor == madeForNamed && len(c.config.IncludeObjects) == 0:
+	case !c.takesNewObjects():
 		return []error{fault.Configf("the file holds no object that the filters allow").Fix("Run sync with --objects first.")}
 	}
 	return []error{schema.NothingOffered(objects)}

@@ -2,21 +2,36 @@ package local
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"time"
 
 	"source-salesforce/internal/engine"
 	"source-salesforce/internal/fetch"
+	"source-salesforce/internal/plan"
 	"source-salesforce/internal/salesforce"
 )
 
 // Planned is one object's part of a Forecast.
 type Planned struct {
-	Object string   `json:"object"`
-	Work   []string `json:"work"`
+	Object string `json:"object"`
+	// Work names the steps that read many rows, and Steps has every step.
+	Work  []string      `json:"work"`
+	Steps []PlannedStep `json:"steps"`
 	// Rows is null where Salesforce will not count them.
 	Rows     *int64    `json:"rows"`
 	API      fetch.API `json:"api"`
 	APICalls int64     `json:"api_calls"`
 	Failure
+}
+
+// PlannedStep is one step of a sync.
+type PlannedStep struct {
+	Kind plan.Kind `json:"kind"`
+	// Fields is what a backfill or a refresh of formulas reads.
+	Fields []string `json:"fields,omitempty"`
+	// Through is how far the object is synced once the step is done.
+	Through time.Time `json:"synced_through,omitzero"`
 }
 
 // Forecast is what a sync would do and cost.
@@ -33,43 +48,61 @@ type Forecast struct {
 }
 
 // Plan forecasts a sync without reading rows. It returns a result even when it fails.
-func (m *Mirror) Plan(ctx context.Context, patterns []string) (*Forecast, error) {
+func (r *Replica) Plan(ctx context.Context, patterns []string) (*Forecast, error) {
 	forecast := &Forecast{Objects: []Planned{}}
-	err := m.plan(ctx, patterns, forecast)
+	err := r.plan(ctx, patterns, forecast)
 	forecast.Failure = FailureOf(err)
 	return forecast, err
 }
 
-func (m *Mirror) plan(ctx context.Context, patterns []string, total *Forecast) error {
-	if m.db == nil && m.path != "" {
-		m.log.Infof("There is no file %s, so this is the forecast of a first load", m.path)
+func (r *Replica) plan(ctx context.Context, patterns []string, total *Forecast) error {
+	if r.ends.File == nil && r.ends.Path != "" {
+		r.log.Infof("There is no file %s, so this is the forecast of a first load", r.ends.Path)
 	}
-	if err := m.connect(ctx); err != nil {
+	if err := r.connect(ctx); err != nil {
 		return err
 	}
-	m.org.Client.Unguard()
-	chosen, held, err := m.pick(ctx, patterns, false)
+	r.client.Unguard()
+	chosen, inv, err := r.choose(ctx, patterns, false)
 	if err != nil {
 		return err
 	}
-	streams := m.describe(ctx, chosen, held)
-	forecasts, shared, err := m.org.Forecast(ctx, streams)
+	streams := r.describe(ctx, chosen, inv)
+	forecasts, shared, err := r.engine.Forecast(ctx, r.ends.File, streams)
 	if err != nil {
 		return err
 	}
 	total.APICalls = shared
-	for i, f := range forecasts {
-		object := Planned{Object: streams[i].Name, Work: f.Work, API: f.API, APICalls: f.Calls, Failure: FailureOf(streams[i].Err)}
-		if f.Rows >= 0 && streams[i].Err == nil {
-			object.Rows, total.Rows = &f.Rows, total.Rows+f.Rows
+	for i, forecast := range forecasts {
+		object := planned(streams[i], forecast)
+		if object.Rows != nil {
+			total.Rows += *object.Rows
 		}
-		if f.API == fetch.Bulk {
+		if object.API == fetch.Bulk {
 			total.BulkJobs++
 		}
-		total.Objects, total.APICalls = append(total.Objects, object), total.APICalls+f.Calls
+		total.APICalls += object.APICalls
+		total.Objects = append(total.Objects, object)
 	}
-	total.Quota = m.Quota()
-	total.Allowed = max(int64(float64(total.Quota.Max)*m.Config.MaxAPIUsagePercent/100)-total.Quota.Used, 0)
+	total.Quota = r.Quota()
+	total.Allowed = max(int64(float64(total.Quota.Max)*r.Config.MaxAPIUsagePercent/100)-total.Quota.Used, 0)
 	total.Fits = total.Quota.Max == 0 || total.APICalls <= total.Allowed
 	return engine.Outcome(streams, nil)
+}
+
+func planned(stream *engine.Stream, forecast engine.Forecast) Planned {
+	object := Planned{Object: stream.Name, API: forecast.API, APICalls: forecast.Calls, Failure: FailureOf(stream.Err)}
+	if forecast.Rows >= 0 && stream.Err == nil {
+		object.Rows = &forecast.Rows
+	}
+	for _, step := range forecast.Steps {
+		if step.Kind == plan.DeleteLog && step.Since.IsZero() {
+			continue // The object has no log to read.
+		}
+		if step.Kind.IsRead() || step.Kind == plan.Sweep && !step.Lists {
+			object.Work = append(object.Work, string(step.Kind))
+		}
+		object.Steps = append(object.Steps, PlannedStep{Kind: step.Kind, Fields: slices.Sorted(maps.Keys(step.Read.Fields)), Through: step.After.Through})
+	}
+	return object
 }

@@ -3,15 +3,13 @@ package local
 import (
 	"context"
 	"time"
-
-	"source-salesforce/internal/store"
 )
 
 // recentRuns is how many runs a Status lists.
 const recentRuns = 5
 
-// Held is one object's part of a Status. Its times are zero until a first load has finished.
-type Held struct {
+// ObjectStatus is one object's part of a Status. Its times are zero until a first load has finished.
+type ObjectStatus struct {
 	Object  string `json:"object"`
 	Table   string `json:"table"`
 	Live    int64  `json:"live_rows"`
@@ -22,11 +20,12 @@ type Held struct {
 	SweptAt    time.Time `json:"swept_at,omitzero"`
 	FormulasAt time.Time `json:"formulas_refreshed_at,omitzero"`
 	// Unfinished names the kind of read that the next sync carries on with.
-	Unfinished string `json:"unfinished,omitempty"`
+	Unfinished string  `json:"unfinished,omitempty"`
+	Doubts     []Doubt `json:"doubts,omitempty"`
 }
 
-// Ran is one run of a Status.
-type Ran struct {
+// RunStatus is one run of a Status.
+type RunStatus struct {
 	Command  string    `json:"command"`
 	Started  time.Time `json:"started_at"`
 	Ended    time.Time `json:"ended_at"`
@@ -38,38 +37,51 @@ type Ran struct {
 
 // Status is what a file holds.
 type Status struct {
-	Objects []Held `json:"objects"`
+	Objects []ObjectStatus `json:"objects"`
 	// Runs starts with the newest.
-	Runs []Ran `json:"runs"`
+	Runs []RunStatus `json:"runs"`
 	Failure
 }
 
 // ReadStatus makes no API call.
-func ReadStatus(ctx context.Context, db *store.DB) (*Status, error) {
-	held, err := readHoldings(ctx, db)
+func ReadStatus(ctx context.Context, file File) (*Status, error) {
+	inv, err := readInventory(ctx, file)
 	if err != nil {
 		return nil, err
 	}
-	status := &Status{Objects: []Held{}, Runs: []Ran{}}
-	for _, object := range held.objects {
-		state := object.state
-		item := Held{Object: object.name, Table: object.table, SyncedAt: state.CurrentAt, Through: state.Through}
-		if !state.Through.IsZero() {
-			item.SweptAt, item.FormulasAt = state.SweptAt, state.FormulasAt
-		}
-		if state.Unfinished != nil {
-			item.Unfinished = string(state.Unfinished.Kind)
-		}
-		if item.Live, item.Deleted, err = db.Count(ctx, object.table); err != nil {
+	status := &Status{Objects: []ObjectStatus{}, Runs: []RunStatus{}}
+	for _, item := range inv.objects {
+		object, err := statusOf(ctx, file, item)
+		if err != nil {
 			return nil, err
 		}
-		status.Objects = append(status.Objects, item)
+		status.Objects = append(status.Objects, object)
 	}
-	runs, err := db.Runs(ctx, recentRuns)
+	runs, err := file.Runs(ctx, recentRuns)
 	for _, run := range runs {
-		status.Runs = append(status.Runs, Ran{run.Command, run.Started, run.Ended, run.Rows, run.Deletes, run.APICalls, run.Error})
+		status.Runs = append(status.Runs, RunStatus{run.Command, run.Started, run.Ended, run.Rows, run.Deletes, run.APICalls, run.Error})
 	}
 	return status, err
+}
+
+func statusOf(ctx context.Context, file File, item inventoryItem) (object ObjectStatus, err error) {
+	state := item.state
+	object = ObjectStatus{Object: item.name, Doubts: doubtsOf(state, item.hasTable)}
+	if !item.hasTable {
+		return object, nil
+	}
+	object.Table = item.table
+	object.SyncedAt = state.CurrentAt
+	object.Through = state.Through
+	if !state.Through.IsZero() {
+		object.SweptAt = state.SweptAt
+		object.FormulasAt = state.FormulasAt
+	}
+	if state.Unfinished != nil {
+		object.Unfinished = string(state.Unfinished.Kind)
+	}
+	object.Live, object.Deleted, err = file.Count(ctx, item.table)
+	return object, err
 }
 
 // OlderThan lists the objects that no sync has finished within age.

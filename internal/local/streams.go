@@ -14,51 +14,78 @@ import (
 	"source-salesforce/internal/schema"
 )
 
-// pick chooses the objects of a run that has connected.
-func (m *Mirror) pick(ctx context.Context, patterns []string, heldOnly bool) (*choice, *holdings, error) {
-	held, err := readHoldings(ctx, m.db)
+// choose picks the objects of a run that has connected.
+func (r *Replica) choose(ctx context.Context, patterns []string, inventoryOnly bool) (*choice, *inventory, error) {
+	inv, err := r.boundInventory(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	if m.db != nil {
-		if err := m.bind(ctx); err != nil {
-			return nil, nil, err
-		}
-	}
-	objects, err := m.org.Client.Objects(ctx)
+	objects, err := r.client.Objects(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	chosen, err := (&chooser{config: m.Config, held: held, patterns: patterns, heldOnly: heldOnly, log: m.once}).choose(objects)
-	return chosen, held, err
+	c := chooser{config: r.Config, inventory: inv, patterns: patterns, inventoryOnly: inventoryOnly, log: r.logOnce}
+	chosen, err := c.choose(objects)
+	return chosen, inv, err
+}
+
+// boundInventory returns the inventory of a file that belongs to the connected org.
+func (r *Replica) boundInventory(ctx context.Context) (*inventory, error) {
+	inv, err := readInventory(ctx, r.ends.File)
+	if err != nil || r.ends.File == nil {
+		return inv, err
+	}
+	return inv, r.bind(ctx)
 }
 
 // describe makes the streams of the chosen objects.
-func (m *Mirror) describe(ctx context.Context, chosen *choice, held *holdings) []*engine.Stream {
+func (r *Replica) describe(ctx context.Context, chosen *choice, inv *inventory) []*engine.Stream {
 	tables := schema.Names{}
-	for _, object := range held.objects {
-		tables.Reserve(object.table)
+	for _, item := range inv.objects {
+		if r.keepsNames(&item) {
+			tables.Reserve(item.table)
+		}
 	}
 	var streams []*engine.Stream
 	for _, name := range chosen.names {
-		stream := &engine.Stream{Name: name, State: &plan.State{}}
-		naming := &stream.State.Naming
-		if object := held.find(name); object != nil {
-			stream.State, naming = object.state, &object.state.Naming
-			naming.Table = object.table
-		}
-		if naming.Style = cmp.Or(naming.Style, m.Config.FieldNames); naming.Style != m.Config.FieldNames {
-			m.once.Warnf("Tables that were made with field_names: %s keep their names; sync into a new file to rename them", naming.Style)
-		}
-		stream.Shape = func(object *schema.Object) rows.Table { return nameTable(object, name, naming, tables) }
+		stream := r.newStream(name, inv.find(name))
+		stream.Shape = func(object *schema.Object) rows.Table { return nameTable(object, name, &stream.Naming, tables) }
 		if slices.Contains(chosen.vanished, name) {
 			stream.Err = fault.Configf("it is no longer in the org, or the user can no longer query it; its table is kept").
 				Fix("Restore the user's access, or add it to exclude_objects.")
 		}
 		streams = append(streams, stream)
 	}
-	m.org.Describe(ctx, streams, nil)
+	r.engine.Describe(ctx, streams, nil)
 	return streams
+}
+
+// keepsNames reports that an object's table has names to keep. A dropped table
+// keeps them for the sake of its history, unless field_names has changed.
+func (r *Replica) keepsNames(item *inventoryItem) bool {
+	return item.hasTable || item.dropped() && item.state.Naming.Style == r.Config.FieldNames
+}
+
+// newStream takes nil for an object that the inventory lacks.
+func (r *Replica) newStream(name string, item *inventoryItem) *engine.Stream {
+	stream := &engine.Stream{Name: name}
+	if item != nil {
+		stream.State = item.state
+	}
+	if item != nil && item.dropped() {
+		// A table that is made afresh gets its key afresh.
+		stream.State.Keyed = false
+		stream.State.Keyless = false
+	}
+	if item != nil && r.keepsNames(item) {
+		stream.Naming = item.state.Naming
+		stream.Naming.Table = item.table
+	}
+	stream.Naming.Style = cmp.Or(stream.Naming.Style, r.Config.FieldNames)
+	if stream.Naming.Style != r.Config.FieldNames {
+		r.logOnce.Warnf("Tables that were made with field_names: %s keep their names; sync into a new file to rename them", stream.Naming.Style)
+	}
+	return stream
 }
 
 // nameTable names an object's table and columns as they were named before, or afresh.

@@ -10,19 +10,19 @@ import (
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/fetch"
 	"source-salesforce/internal/salesforce"
+	"source-salesforce/internal/schema"
 	"source-salesforce/internal/store"
 )
 
 // Options shape one run.
 type Options struct {
 	// Objects is names and patterns; none means the file's usual objects.
-	Objects         []string
-	AllowMassDelete bool
+	Objects []string
 	// Only, if set, narrows the run to these names after the choice is made.
 	Only []string
-	// Described, if set, may adjust the streams before they are read.
+	// Described, if set, may set the streams' requests before they are read.
 	Described func([]*engine.Stream)
-	Watch     func(*engine.Stream, engine.Event)
+	engine.Options
 }
 
 // Failure is an error as scripts get it. Both fields are empty for none.
@@ -56,6 +56,7 @@ type Synced struct {
 	Table  string    `json:"table,omitempty"`
 	API    fetch.API `json:"api,omitempty"`
 	Work
+	Doubts []Doubt `json:"doubts,omitempty"`
 }
 
 // Report is the result of a sync.
@@ -69,80 +70,101 @@ type Report struct {
 }
 
 // Sync brings the file up to date. It returns a report even when it fails.
-func (m *Mirror) Sync(ctx context.Context, options Options) (*Report, error) {
-	began, report := time.Now(), &Report{Objects: []Synced{}, Halted: true}
-	err := m.connect(ctx)
+func (r *Replica) Sync(ctx context.Context, options Options) (*Report, error) {
+	began := time.Now()
+	report := &Report{Objects: []Synced{}, Halted: true}
+	err := r.connect(ctx)
 	if err == nil {
-		err = m.sync(ctx, &options, report)
-		report.APICalls, report.Quota = m.org.Client.Calls(), m.org.Client.Limits().Calls
+		err = r.sync(ctx, options, report)
+		report.APICalls = r.client.Calls()
+		report.Quota = r.Quota()
 	}
-	report.Seconds, report.Failure = time.Since(began).Seconds(), FailureOf(err)
-	if unrecorded := m.record(ctx, "sync", began, report.Work); err == nil && unrecorded != nil {
-		err, report.Failure, report.Halted = unrecorded, FailureOf(unrecorded), true
+	report.Seconds = time.Since(began).Seconds()
+	report.Failure = FailureOf(err)
+	if unrecorded := r.record(ctx, "sync", began, report.Work); err == nil && unrecorded != nil {
+		report.Failure = FailureOf(unrecorded)
+		report.Halted = true
+		return report, unrecorded
 	}
 	return report, err
 }
 
-func (m *Mirror) sync(ctx context.Context, options *Options, report *Report) error {
-	chosen, held, err := m.pick(ctx, options.Objects, false)
-	if err == nil && m.db == nil {
-		// Another process may have made the file meanwhile, so what it holds is read again.
-		if err = m.openFile(ctx); err == nil {
-			err = m.bind(ctx)
-		}
-		if err == nil {
-			held, err = readHoldings(ctx, m.db)
-		}
-	}
-	if err == nil {
-		err = held.remember(ctx, m.db, options.Objects, chosen.byName)
-	}
+func (r *Replica) sync(ctx context.Context, options Options, report *Report) error {
+	streams, err := r.prepareSync(ctx, options)
 	if err != nil {
 		return err
 	}
-	if options.Only != nil {
-		chosen.names = slices.DeleteFunc(chosen.names, func(name string) bool { return !slices.Contains(options.Only, name) })
-	}
-	streams := m.describe(ctx, chosen, held)
-	if options.Described != nil {
-		options.Described(streams)
-	}
+	file := r.ends.File
 	before := make([]store.Changes, len(streams))
 	for i, stream := range streams {
-		before[i] = m.db.Changes(stream.Name)
+		before[i] = file.Changes(stream.Name)
 	}
-	halt := m.org.Run(ctx, m.target(options), streams)
+	halt := r.engine.Sync(ctx, file, streams, options.Options)
 	for i, stream := range streams {
-		changes := m.db.Changes(stream.Name)
-		work := Work{
-			Read: stream.Rows.Load(), Rows: changes.Written - before[i].Written, Deletes: changes.Deleted - before[i].Deleted,
-			APICalls: stream.Calls.Load(), Seconds: stream.Took.Seconds(), Failure: FailureOf(stream.Err),
-		}
-		report.Objects = append(report.Objects, Synced{stream.Name, stream.State.Naming.Table, cmp.Or(stream.API, fetch.REST), work})
-		report.Read, report.Rows, report.Deletes = report.Read+work.Read, report.Rows+work.Rows, report.Deletes+work.Deletes
+		object := synced(stream, before[i], file.Changes(stream.Name))
+		report.Objects = append(report.Objects, object)
+		report.Read += object.Read
+		report.Rows += object.Rows
+		report.Deletes += object.Deletes
 	}
 	report.Halted = halt != nil
 	return engine.Outcome(streams, halt)
 }
 
+// prepareSync chooses the objects, notes them in the file and describes them.
+func (r *Replica) prepareSync(ctx context.Context, options Options) ([]*engine.Stream, error) {
+	chosen, inv, err := r.choose(ctx, options.Objects, false)
+	if err != nil {
+		return nil, err
+	}
+	if r.ends.File == nil {
+		if r.ends.File, err = r.ends.Create(ctx); err != nil {
+			return nil, err
+		}
+		// Another process may have made the file meanwhile, so what it holds is read again.
+		if inv, err = r.boundInventory(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := inv.remember(ctx, r.ends.File, options.Objects, chosen); err != nil {
+		return nil, err
+	}
+	if options.Only != nil {
+		chosen.names = slices.DeleteFunc(chosen.names, func(name string) bool { return !schema.Named(options.Only, name) })
+	}
+	streams := r.describe(ctx, chosen, inv)
+	if options.Described != nil {
+		options.Described(streams)
+	}
+	return streams, nil
+}
+
+func synced(stream *engine.Stream, before, after store.Changes) Synced {
+	object := Synced{Object: stream.Name, Table: stream.Naming.Table, API: cmp.Or(stream.API, fetch.REST)}
+	object.Work = Work{
+		Read:     stream.Rows.Load(),
+		Rows:     after.Written - before.Written,
+		Deletes:  after.Deleted - before.Deleted,
+		APICalls: stream.Calls.Load(),
+		Seconds:  stream.Took.Seconds(),
+		Failure:  FailureOf(stream.Err),
+	}
+	if stream.Err == nil {
+		object.Doubts = doubtsOf(stream.State, true)
+	}
+	return object
+}
+
 // record adds a run to the file's record of them, unless the file is another org's.
-func (m *Mirror) record(ctx context.Context, command string, began time.Time, work Work) error {
-	if m.db == nil || m.foreign {
+func (r *Replica) record(ctx context.Context, command string, began time.Time, work Work) error {
+	if r.ends.File == nil || r.otherOrg {
 		return nil
 	}
 	run := store.Run{Command: command, Started: began, Ended: time.Now(), Rows: work.Rows, Deletes: work.Deletes, APICalls: work.APICalls, Error: work.Error}
-	return m.finishing(ctx, func(ctx context.Context) error { return m.db.RecordRun(ctx, run) })
+	return r.ends.File.RecordRun(ctx, run)
 }
 
-// Apply writes change events' news about streams of earlier syncs. A stream's failure is in its Err.
-func (m *Mirror) Apply(ctx context.Context, news []engine.News) error {
-	return m.org.Apply(ctx, m.target(&Options{}), news)
-}
-
-// Quota is the org's daily API usage at the latest call.
-func (m *Mirror) Quota() salesforce.Usage {
-	if m.org == nil {
-		return salesforce.Usage{}
-	}
-	return m.org.Client.Limits().Calls
+// Apply writes what change events told about streams of earlier syncs. A stream's failure is in its Err.
+func (r *Replica) Apply(ctx context.Context, sets []engine.ChangeSet, options engine.Options) error {
+	return r.engine.Apply(ctx, r.ends.File, sets, options)
 }

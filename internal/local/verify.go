@@ -44,6 +44,7 @@ type Verified struct {
 	PendingFields []string `json:"pending_fields,omitempty"`
 	// Findings holds up to engine.MaxListed rows of each kind.
 	Findings []Finding `json:"rows,omitempty"`
+	Doubts   []Doubt   `json:"doubts,omitempty"`
 	Failure
 }
 
@@ -55,57 +56,69 @@ type Verification struct {
 }
 
 // Verify compares the file with the org. It returns a result even when it fails.
-func (m *Mirror) Verify(ctx context.Context, options Options, check engine.Check) (*Verification, error) {
-	began, result := time.Now(), &Verification{Objects: []Verified{}}
-	err := m.verify(ctx, &options, check, result)
+func (r *Replica) Verify(ctx context.Context, options Options, check engine.Check) (*Verification, error) {
+	began := time.Now()
+	result := &Verification{Objects: []Verified{}}
+	err := r.verify(ctx, options, check, result)
 	result.Failure = FailureOf(err)
-	if !check.Repair || m.db == nil {
+	if !check.Repair || r.ends.File == nil {
 		return result, err
 	}
 	work := Work{APICalls: result.APICalls, Failure: result.Failure}
 	for _, object := range result.Objects {
-		changes := m.db.Changes(object.Object)
-		work.Rows, work.Deletes = work.Rows+changes.Written, work.Deletes+changes.Deleted
+		changes := r.ends.File.Changes(object.Object)
+		work.Rows += changes.Written
+		work.Deletes += changes.Deleted
 	}
-	return result, errors.Join(err, m.record(ctx, "verify --repair", began, work))
+	return result, errors.Join(err, r.record(ctx, "verify --repair", began, work))
 }
 
-func (m *Mirror) verify(ctx context.Context, options *Options, check engine.Check, result *Verification) error {
-	if m.db == nil {
-		return fault.Configf("there is no file %s", m.path).Fix("Give --db the path of a file that sync has made.")
+func (r *Replica) verify(ctx context.Context, options Options, check engine.Check, result *Verification) error {
+	if r.ends.File == nil {
+		return fault.Configf("there is no file %s", r.ends.Path).Fix("Give --db the path of a file that sync has made.")
 	}
-	if err := m.connect(ctx); err != nil {
+	if err := r.connect(ctx); err != nil {
 		return err
 	}
-	defer func() { result.APICalls = m.org.Client.Calls() }()
-	chosen, held, err := m.pick(ctx, options.Objects, true)
+	defer func() { result.APICalls = r.client.Calls() }()
+	chosen, inv, err := r.choose(ctx, options.Objects, true)
 	if err != nil {
 		return err
 	}
-	streams := m.describe(ctx, chosen, held)
-	verdicts, halt := m.org.Verify(ctx, m.target(options), streams, check)
+	streams := r.describe(ctx, chosen, inv)
+	verdicts, err := r.engine.Verify(ctx, r.ends.File, streams, check, options.Options)
+	if verdicts == nil {
+		return err
+	}
 	differing := 0
 	for i, stream := range streams {
 		object := verified(stream, &verdicts[i])
-		// A failure to write shows only at the end, and then no repair is sure.
-		if object.Result == Repaired && halt != nil {
-			object.Result = Differs
+		if item := inv.find(stream.Name); item != nil {
+			object.Doubts = doubtsOf(verdicts[i].State, item.hasTable)
 		}
-		if result.Objects = append(result.Objects, object); object.Result == Differs {
+		if object.Result == Differs {
 			differing++
 		}
+		result.Objects = append(result.Objects, object)
 	}
-	if err := engine.Outcome(streams, halt); err != nil || differing == 0 {
+	if err := engine.Outcome(streams, err); err != nil || differing == 0 {
 		return err
 	}
-	return &fault.Error{Kind: fault.System, Cause: fmt.Errorf("%w in %d of %d objects", ErrDiffers, differing, len(streams)), Remedy: "Run verify again with --repair to fetch what differs."}
+	cause := fmt.Errorf("%w in %d of %d objects", ErrDiffers, differing, len(streams))
+	return &fault.Error{Kind: fault.System, Cause: cause, Remedy: "Run verify again with --repair to fetch what differs."}
 }
 
 func verified(stream *engine.Stream, verdict *engine.Verdict) Verified {
 	object := Verified{
-		Object: stream.Name, Result: Equal, Checked: stream.Checked.Load(), Failure: FailureOf(stream.Err),
-		Missing: verdict.Counts[rows.Missing], Stale: verdict.Counts[rows.Stale], Leftover: verdict.Counts[rows.Leftover],
-		Pending: verdict.Pending, PendingFields: verdict.PendingFields,
+		Object:        stream.Name,
+		Result:        Equal,
+		Checked:       stream.Checked.Load(),
+		Missing:       verdict.Counts[rows.Missing],
+		Stale:         verdict.Counts[rows.Stale],
+		Leftover:      verdict.Counts[rows.Leftover],
+		Pending:       verdict.Pending,
+		PendingFields: verdict.PendingFields,
+		Failure:       FailureOf(stream.Err),
 	}
 	switch {
 	case stream.Err == nil && verdict.Repaired:

@@ -16,17 +16,17 @@ import (
 
 // Parse reads a stream's state: ours, or one that Airbyte's own connector or
 // Bytespree left. Nothing, and their marks for a full refresh, mean no state.
-func Parse(text json.RawMessage) (*State, error) {
+func Parse(text json.RawMessage) (State, error) {
 	var keys map[string]json.RawMessage
 	if len(bytes.TrimSpace(text)) > 0 && json.Unmarshal(text, &keys) != nil {
-		return nil, errors.New("it is not a JSON object")
+		return State{}, errors.New("it is not a JSON object")
 	}
 	maps.DeleteFunc(keys, func(key string, value json.RawMessage) bool {
 		return strings.HasPrefix(key, "__ab_") || key == "read_complete" || string(value) == "null"
 	})
 	switch {
 	case len(keys) == 0:
-		return &State{}, nil
+		return State{}, nil
 	case keys["version"] != nil:
 		return parseOwn(text)
 	case keys["slices"] != nil:
@@ -37,40 +37,40 @@ func Parse(text json.RawMessage) (*State, error) {
 			if strings.EqualFold(key, cursor) {
 				var through foreignTime
 				if err := json.Unmarshal(value, &through); err != nil {
-					return nil, fmt.Errorf("%s: %w", key, err)
+					return State{}, fmt.Errorf("%s: %w", key, err)
 				}
-				return &State{Through: through.floor(), imported: true}, nil
+				return State{Through: through.floor(), imported: true}, nil
 			}
 		}
 	}
-	return nil, fmt.Errorf("its keys (%s) are those of no known kind of state", strings.Join(slices.Sorted(maps.Keys(keys)), ", "))
+	return State{}, fmt.Errorf("its keys (%s) are those of no known kind of state", strings.Join(slices.Sorted(maps.Keys(keys)), ", "))
 }
 
-func parseOwn(text json.RawMessage) (*State, error) {
+func parseOwn(text json.RawMessage) (State, error) {
 	var state State
 	err := json.Unmarshal(text, &state)
 	switch {
 	case state.Version > Version:
-		return nil, fmt.Errorf("its version is %d, and this release reads up to %d", state.Version, Version)
+		return State{}, fmt.Errorf("its version is %d, and this release reads up to %d", state.Version, Version)
 	case err != nil:
-		return nil, err
+		return State{}, err
 	case state.Version < 1:
-		return nil, fmt.Errorf("its version is %d, which no release wrote", state.Version)
+		return State{}, fmt.Errorf("its version is %d, which no release wrote", state.Version)
 	}
 	if read := state.Unfinished; read != nil {
-		if !slices.Contains([]Kind{Whole, Changes, Gaps, Backfill, Formulas}, read.Kind) || read.Ranges == nil {
-			return nil, errors.New("unfinished has no known kind, or no ranges")
+		if !read.Kind.IsRead() || read.Ranges == nil {
+			return State{}, errors.New("unfinished has no known kind, or no ranges")
 		}
 		for _, r := range read.Ranges {
 			if !idOrEmpty.MatchString(r.AfterID) || !idOrEmpty.MatchString(r.ToID) {
-				return nil, errors.New("unfinished.ranges holds a bound that is no Id")
+				return State{}, errors.New("unfinished.ranges holds a bound that is no Id")
 			}
 		}
 	}
 	if state.Fields == nil && (state.Unfinished != nil || !state.Through.IsZero()) {
 		state.Fields = map[string]string{}
 	}
-	return &state, nil
+	return state, nil
 }
 
 // idOrEmpty keeps an edited state from putting anything but an Id into SOQL.
@@ -78,20 +78,21 @@ var idOrEmpty = regexp.MustCompile(`^([0-9A-Za-z]{15}|[0-9A-Za-z]{18})?$`)
 
 // parseSlices reads the finished date ranges of Airbyte's connector. An
 // interrupted run leaves gaps between them.
-func parseSlices(text json.RawMessage) (*State, error) {
+func parseSlices(text json.RawMessage) (State, error) {
 	type slice struct{ Start, End foreignTime }
 	var done []slice
 	if err := json.Unmarshal(text, &done); err != nil {
-		return nil, fmt.Errorf("slices: %w", err)
+		return State{}, fmt.Errorf("slices: %w", err)
 	}
 	if slices.ContainsFunc(done, func(s slice) bool { return s.End.IsZero() }) {
-		return nil, errors.New("slices: one has no end")
+		return State{}, errors.New("slices: one has no end")
 	}
 	if len(done) == 0 {
-		return &State{}, nil
+		return State{}, nil
 	}
 	slices.SortFunc(done, func(a, b slice) int { return a.Start.Compare(b.Start.Time) })
-	gaps, reached := []Range{}, done[0].End
+	gaps := []Range{}
+	reached := done[0].End
 	for _, next := range done[1:] {
 		if next.Start.Sub(reached.Time) > time.Millisecond {
 			gaps = append(gaps, Range{From: reached.floor(), To: next.Start.ceiling()})
@@ -100,9 +101,10 @@ func parseSlices(text json.RawMessage) (*State, error) {
 			reached = next.End
 		}
 	}
-	state := &State{Through: reached.floor(), Selection: Selection{Start: done[0].Start.ceiling()}, imported: true}
+	state := State{Through: reached.floor(), Selection: Selection{Start: done[0].Start.ceiling()}, imported: true}
 	if len(gaps) > 0 {
-		state.Through, state.Unfinished = gaps[0].From, &Read{Kind: Gaps, Through: reached.floor(), Ranges: gaps}
+		state.Through = gaps[0].From
+		state.Unfinished = &Read{Kind: Gaps, Through: reached.floor(), Ranges: gaps}
 	}
 	return state, nil
 }

@@ -1,9 +1,9 @@
-// Package plan holds an object's state, and chooses what to read next. It does
-// no I/O and takes the time as an argument.
 package plan
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -11,17 +11,22 @@ import (
 // migration in Parse.
 const Version = 1
 
-// State says what has been delivered of one object. All times are the server's.
+// State says what has been delivered of one object, and under which org,
+// settings and fields. Its times are the server's, other than CurrentAt.
 type State struct {
 	Version int `json:"version"`
-	// Through promises that rows stamped earlier were delivered, late commits aside.
-	// It is zero until a whole read has finished.
+	// Through promises that the rows whose cursor is earlier were delivered,
+	// other than those of transactions that commit later than the lookback
+	// allows. It is zero until a whole read has finished.
 	Through   time.Time `json:"synced_through,omitzero"`
 	Selection Selection `json:"selection,omitzero"`
-	// Fields maps the fields that the delivered rows hold to their definitions.
+	// Fields maps the fields that every delivered row holds to their definitions.
 	Fields map[string]string `json:"fields,omitempty"`
 	// Unfinished is the read under way.
 	Unfinished *Read `json:"unfinished,omitempty"`
+	// RereadDue is set when rows were written that the rest of the state does
+	// not describe, so that only a whole read can be trusted.
+	RereadDue bool `json:"reread_due,omitempty"`
 
 	// DeletesThrough is where the next look at the delete log starts.
 	DeletesThrough time.Time `json:"deletes_through,omitzero"`
@@ -33,13 +38,29 @@ type State struct {
 	SweepDue   bool      `json:"sweep_due,omitempty"`
 	FormulasAt time.Time `json:"formulas_at,omitzero"`
 
-	// CurrentAt is the start of the last sync that finished the object. It alone
-	// is on the local clock, which is what a monitor compares it with.
+	// StaleColumns maps each field whose column is no longer refreshed to that column.
+	StaleColumns map[string]string `json:"stale_columns,omitempty"`
+	// Refused is the mass delete that the last sweep refused, if it did.
+	Refused *MassDelete `json:"refused_mass_delete,omitempty"`
+
+	// Org is the Id of the org that the rows came from. Only read sets it, as a
+	// DuckDB file notes its org once for all objects.
+	Org string `json:"org_id,omitempty"`
+	// KeyPrefix starts the object's Ids. An object that is deleted and made
+	// again under the same name gets another.
+	KeyPrefix string `json:"key_prefix,omitempty"`
+	// ClockLead is by how many minutes the server's clock was ahead of the local one.
+	ClockLead *int64 `json:"clock_lead_minutes,omitempty"`
+	// Keyed is set once deletes are tracked by Id, and Keyless once the rows are
+	// stored without a key. Either choice then stands.
+	Keyed   bool `json:"keyed,omitempty"`
+	Keyless bool `json:"keyless,omitempty"`
+
+	// CurrentAt is the start of the last sync that finished the object. It is on
+	// the local clock, which is what a monitor compares it with.
 	CurrentAt time.Time `json:"current_at,omitzero"`
 	// Generation is the Airbyte generation that a full refresh was read for.
 	Generation int64 `json:"generation,omitempty"`
-	// Keyless is set once the object's Ids have turned out to be placeholders.
-	Keyless bool `json:"keyless,omitempty"`
 	// Naming is how a DuckDB table and its columns were named.
 	Naming Naming `json:"naming,omitzero"`
 	// ReplayID is the last change event that was applied.
@@ -47,6 +68,14 @@ type State struct {
 
 	// imported marks another connector's state, which notes no settings.
 	imported bool
+}
+
+// MassDelete is what a sweep found when it refused to delete.
+type MassDelete struct {
+	At time.Time `json:"at"`
+	// Gone counts the live rows that the org no longer listed, out of Live.
+	Gone int64 `json:"rows_gone"`
+	Live int64 `json:"live_rows"`
 }
 
 // Selection is the settings that choose an object's rows.
@@ -59,28 +88,40 @@ type Selection struct {
 	SkipDeleted bool      `json:"skip_deleted,omitempty"`
 }
 
+func (s Selection) equal(other Selection) bool {
+	return s.Start.Equal(other.Start) && s.End.Equal(other.End) && s.Cursor == other.Cursor &&
+		s.Where == other.Where && s.Scope == other.Scope && s.SkipDeleted == other.SkipDeleted
+}
+
+// HasRowFilter reports whether an edit can take a row out of the selection.
+func (s Selection) HasRowFilter() bool { return s.Where != "" || s.Scope != "" }
+
+// AllRows is the range of every selected row.
+func (s Selection) AllRows() Range { return Range{From: s.Start, To: s.End} }
+
+// clip keeps ranges within the selection's dates, and drops the empty ones.
+func (s Selection) clip(ranges ...Range) []Range {
+	clipped := []Range{}
+	for _, r := range ranges {
+		if r.From.Before(s.Start) {
+			r.From = s.Start
+		}
+		if !s.End.IsZero() && (r.To.IsZero() || r.To.After(s.End)) {
+			r.To = s.End
+		}
+		if r.To.IsZero() || r.From.Before(r.To) {
+			clipped = append(clipped, r)
+		}
+	}
+	return clipped
+}
+
 // Naming keeps the names in a DuckDB file stable.
 type Naming struct {
 	Style   string            `json:"style,omitempty"`
 	Table   string            `json:"table,omitempty"`
 	Columns map[string]string `json:"columns,omitempty"`
 }
-
-// Kind is the purpose of a Read.
-type Kind string
-
-const (
-	// Whole reads every selected row.
-	Whole Kind = "whole"
-	// Changes reads the rows stamped since the last read.
-	Changes Kind = "changes"
-	// Gaps reads ranges that earlier settings, or another connector, left out.
-	Gaps Kind = "gaps"
-	// Backfill reads new or retyped fields of old rows.
-	Backfill Kind = "backfill"
-	// Formulas reads the derived fields of old rows.
-	Formulas Kind = "formulas"
-)
 
 // Read is one pass over some of an object's rows.
 type Read struct {
@@ -120,14 +161,14 @@ type Job struct {
 }
 
 // JSON returns the state as it is stored.
-func (s *State) JSON() json.RawMessage {
+func (s State) JSON() json.RawMessage {
 	s.Version = Version
 	text, _ := json.Marshal(s) // only a year past 9999 could fail, and Parse takes none
 	return text
 }
 
 // Jobs lists the Bulk jobs that the state refers to.
-func (s *State) Jobs() []string {
+func (s State) Jobs() []string {
 	var jobs []string
 	if s.Unfinished != nil {
 		for _, r := range s.Unfinished.Ranges {
@@ -137,4 +178,43 @@ func (s *State) Jobs() []string {
 		}
 	}
 	return jobs
+}
+
+// WithoutJobs returns a state that reads its unfinished ranges by new queries.
+func (s State) WithoutJobs() State {
+	s = s.clone()
+	if s.Unfinished != nil {
+		for i := range s.Unfinished.Ranges {
+			s.Unfinished.Ranges[i].Job = nil
+		}
+	}
+	return s
+}
+
+// Empty reports that the state claims no delivered row.
+func (s State) Empty() bool { return s.Fields == nil && s.Through.IsZero() }
+
+// clone returns a state that can be edited without changing s.
+func (s State) clone() State {
+	s.Fields = maps.Clone(s.Fields)
+	s.StaleColumns = maps.Clone(s.StaleColumns)
+	s.Unstamped = slices.Clone(s.Unstamped)
+	if s.Unfinished != nil {
+		s.Unfinished = new(s.Unfinished.clone())
+	}
+	return s
+}
+
+// clone returns a read that can be edited without changing r.
+func (r Read) clone() Read {
+	r.Fields = maps.Clone(r.Fields)
+	r.Ranges = append([]Range{}, r.Ranges...)
+	for i := range r.Ranges {
+		if job := r.Ranges[i].Job; job != nil {
+			copied := *job
+			copied.Chunks = slices.Clone(job.Chunks)
+			r.Ranges[i].Job = &copied
+		}
+	}
+	return r
 }

@@ -7,9 +7,6 @@ import (
 	"time"
 )
 
-// DeleteLogReach is how far back the delete log and the recycle bin go at best.
-const DeleteLogReach = 15 * 24 * time.Hour
-
 // Stamp is a datetime as Salesforce spells it in JSON.
 type Stamp struct{ time.Time }
 

@@ -78,11 +78,6 @@ func (o *Object) Parent() (object, field string) {
 	return "", ""
 }
 
-// Expires reports whether Salesforce drops the object's old rows by itself.
-func (o *Object) Expires() bool {
-	return hasSuffix(o.Name, "History") || o.Name == "SetupAuditTrail" || o.Name == "EventLogFile"
-}
-
 // businessObjects is the standard objects that the comprehensive filter offers.
 var businessObjects = set(`Account AccountContactRelation AccountContactRole AccountPartner AccountTeamMember Asset
 	AssetRelationship Attachment BusinessHours BusinessProcess Campaign CampaignInfluence CampaignMember

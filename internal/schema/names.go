@@ -38,8 +38,13 @@ func DisplayName(label, apiName string) string {
 // style, given maps fields to the names that they had before; the result is
 // that map with the new ones added, so an edited label renames nothing.
 func (o *Object) Rename(style string, given map[string]string) map[string]string {
-	names, taken := map[string]string{}, Names{"id": true, "isdeleted": true, "rowid": true}
+	names := map[string]string{}
+	taken := Names{"id": true, "isdeleted": true, "rowid": true}
 	for field, name := range given {
+		// A field whose letter case has changed is the same field.
+		if i := slices.IndexFunc(o.Columns, func(c Column) bool { return strings.EqualFold(c.Field.Name, field) }); i >= 0 {
+			field = o.Columns[i].Field.Name
+		}
 		names[field] = name
 		taken.Reserve(name)
 	}

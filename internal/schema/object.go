@@ -1,5 +1,15 @@
 // Package schema turns describes into streams and tables: which objects are
 // offered, which columns they have, and how those are filled from fields.
+//
+// The filters choose among the org's objects (filter.go). Build then picks an
+// object's key and cursor, drops the fields that the settings leave out, and
+// makes a column of each other one. A Projection says which fields to query for
+// some columns, and rebuilds compound values from their parts. What describes do
+// not tell, such as which objects refuse a plain query or expire their rows, is
+// listed in known.go and retention.go.
+//
+// The package does no I/O. The key, the cursor and IsDeleted are never left out
+// by a setting, and the same describe and settings always give the same columns.
 package schema
 
 import (
@@ -27,6 +37,8 @@ type Object struct {
 	ID, Cursor, IsDeleted *salesforce.Field
 	// Stamp is a field that moves when a row is edited, or nil.
 	Stamp *salesforce.Field
+	// Created is the field that says when a row was made, or nil.
+	Created *salesforce.Field
 	// ByID is set when queries may filter and sort on Id.
 	ByID bool
 	// Scope is the scope setting, if the object supports it.
@@ -45,21 +57,59 @@ type Column struct {
 
 var cursorFields = []string{"SystemModstamp", "LastModifiedDate", "CreatedDate", "LoginTime"}
 
+// Key says whether the Id field identifies an object's rows.
+type Key int
+
+const (
+	// KeyAsDescribed goes by the describe. Metadata views, event stores, and big
+	// and external objects have an Id field, but fill it with one placeholder.
+	KeyAsDescribed Key = iota
+	// KeyDespiteDurableID is KeyAsDescribed for an object that gained its
+	// DurableId field, the mark of a metadata view, after it was stored by Id.
+	KeyDespiteDurableID
+	// KeyID takes the Id field, whatever the describe suggests.
+	KeyID
+	// KeyNone takes no key.
+	KeyNone
+)
+
+func (k Key) field(object salesforce.Summary, fields map[string]*salesforce.Field) *salesforce.Field {
+	placeholders := !object.Retrieveable.On() || hasSuffix(object.Name, "__b", "__x")
+	switch k {
+	case KeyAsDescribed:
+		placeholders = placeholders || fields["durableid"] != nil
+	case KeyID:
+		placeholders = false
+	case KeyNone:
+		placeholders = true
+	}
+	if placeholders {
+		return nil
+	}
+	return fields["id"]
+}
+
 // Build shapes an object by its settings. Its columns are named as the
 // field_names setting says.
 func Build(describe *salesforce.Describe, cfg *config.Source, log logs.Logger) (*Object, error) {
+	return BuildWithKey(describe, KeyAsDescribed, cfg, log)
+}
+
+// BuildWithKey is Build for an object whose delivered rows have settled its key.
+func BuildWithKey(describe *salesforce.Describe, key Key, cfg *config.Source, log logs.Logger) (*Object, error) {
 	o := &Object{Summary: describe.Summary, Settings: cfg.Objects[strings.ToLower(describe.Name)]}
 	fields := map[string]*salesforce.Field{}
 	for i := range describe.Fields {
 		fields[strings.ToLower(describe.Fields[i].Name)] = &describe.Fields[i]
 	}
-	// Metadata views, event stores, and big and external objects have an Id
-	// field, but fill it with one placeholder.
-	if fields["durableid"] == nil && o.Retrieveable.On() && !hasSuffix(o.Name, "__b", "__x") {
-		o.ID = fields["id"]
+	o.ID = key.field(o.Summary, fields)
+	if o.ID == nil && key == KeyID {
+		return nil, fault.Configf("its rows are stored by Id, but its describe no longer has that field").
+			Fix("Restore the user's access, or drop the table or reset the stream to load it without a key.")
 	}
 	o.ByID = o.ID != nil && o.ID.Filterable.On() && o.ID.Sortable.On() && !fixedQueries[o.Name]
 	o.IsDeleted = fields["isdeleted"]
+	o.Created = cmp.Or(fields["createddate"], fields["logintime"])
 	o.Stamp = cmp.Or(fields["systemmodstamp"], fields["lastmodifieddate"])
 	if err := o.chooseCursor(fields); err != nil {
 		return nil, err
@@ -142,6 +192,31 @@ func (o *Object) Column(field *salesforce.Field) *Column {
 		}
 	}
 	return nil
+}
+
+// KeyAnd returns the key's column followed by those of the wanted fields.
+func (o *Object) KeyAnd(wanted func(*salesforce.Field) bool) []Column {
+	columns := []Column{*o.Column(o.ID)}
+	for _, column := range o.Columns {
+		if column.Field != o.ID && wanted(column.Field) {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
+// KeyAndFields is KeyAnd for a list of fields, which may hold nil.
+func (o *Object) KeyAndFields(fields ...*salesforce.Field) []Column {
+	return o.KeyAnd(func(field *salesforce.Field) bool { return slices.Contains(fields, field) })
+}
+
+// ColumnNames returns the names of the columns, in their order.
+func ColumnNames(columns []Column) []string {
+	var names []string
+	for _, column := range columns {
+		names = append(names, column.Name)
+	}
+	return names
 }
 
 // NameOf returns the name of a field's column, or "".

@@ -9,20 +9,23 @@ import (
 	"github.com/spf13/cobra"
 
 	"source-salesforce/internal/config"
+	"source-salesforce/internal/engine"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/local"
 )
 
-// mirrorFlags are those that sync, verify and plan share.
-type mirrorFlags struct {
+// replicaFlags are those that sync, verify and plan share.
+type replicaFlags struct {
 	config, db      string
 	objects         []string
 	allowMassDelete bool
+	// dbOptional is set for a command that can do without a file.
+	dbOptional bool
 	// sealed keeps the environment's credentials, which may open a real org, out of the demo.
 	sealed bool
 }
 
-func (a *app) addMirrorFlags(command *cobra.Command, flags *mirrorFlags) {
+func (a *app) addReplicaFlags(command *cobra.Command, flags *replicaFlags) {
 	configFlag(command, &flags.config)
 	command.Flags().StringSliceVar(&flags.objects, "objects", nil, "limit this run to these `names` and patterns, such as Account,*__c")
 	a.jsonFlag(command)
@@ -35,20 +38,20 @@ func (a *app) addMirrorFlags(command *cobra.Command, flags *mirrorFlags) {
 	}
 }
 
-func massDeleteFlag(command *cobra.Command, flags *mirrorFlags) {
+func massDeleteFlag(command *cobra.Command, flags *replicaFlags) {
 	command.Flags().BoolVar(&flags.allowMassDelete, "allow-mass-delete", false, "let a sweep mark over half of an object's rows as deleted")
 }
 
-// withMirror opens the config and the file around a command's work.
-func (a *app) withMirror(ctx context.Context, flags *mirrorFlags, access local.Access, work func(*local.Mirror, local.Options) error) error {
-	options := local.Options{AllowMassDelete: flags.allowMassDelete}
+// withReplica opens the config and the file around a command's work.
+func (a *app) withReplica(ctx context.Context, flags *replicaFlags, access local.Access, work func(*local.Replica, local.Options) error) error {
+	options := local.Options{Options: engine.Options{AllowMassDelete: flags.allowMassDelete}}
 	for _, pattern := range strings.Fields(strings.Join(flags.objects, " ")) {
 		if _, err := path.Match(pattern, ""); err != nil {
 			return fault.Configf("--objects has the broken pattern %q", pattern).Fix("Use * for any text, as in Account*.")
 		}
 		options.Objects = append(options.Objects, pattern)
 	}
-	if flags.db == "" && access != local.ReadOnly {
+	if flags.db == "" && !flags.dbOptional {
 		return fault.Configf("--db is empty").Fix("Give it the path of a DuckDB file.")
 	}
 	use := config.ForLocal
@@ -59,12 +62,12 @@ func (a *app) withMirror(ctx context.Context, flags *mirrorFlags, access local.A
 	if err != nil {
 		return err
 	}
-	mirror, err := local.Open(ctx, cfg, flags.db, access, a.log())
+	replica, err := local.Open(ctx, cfg, flags.db, access, a.log())
 	if err != nil {
 		return err
 	}
-	err = work(mirror, options)
-	if closeErr := mirror.Close(); err == nil {
+	err = work(replica, options)
+	if closeErr := replica.Close(); err == nil {
 		return closeErr
 	}
 	return err

@@ -1,0 +1,133 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"source-salesforce/internal/config"
+)
+
+// mixedValues stands in State.Fields for a definition while some rows may hold
+// values of an old one and some of a new one. It equals no real definition, so
+// the field is read again even if its old definition comes back.
+const mixedValues = "mixed"
+
+// withdrawFields edits a cloned state so that it claims only the fields that
+// every row still holds under today's definition.
+func withdrawFields(state State, absent []string, goal Goal) State {
+	state = respell(state, goal)
+	for field, definition := range state.Fields {
+		switch today := goal.Fields[field]; {
+		case today == "":
+			// Rows written from now on lack the field. If it comes back, it is filled in again.
+			delete(state.Fields, field)
+			state = noteStale(state, field, goal)
+		case slices.Contains(absent, field):
+			delete(state.Fields, field)
+		case today != definition:
+			state.Fields[field] = mixedValues
+		}
+	}
+	maps.DeleteFunc(state.StaleColumns, func(field, _ string) bool { return goal.Fields[field] != "" || slices.Contains(absent, field) })
+	if patch := state.Unfinished; patch != nil && patch.Fields != nil {
+		outdated := goal.Destination != KeyedTable
+		for field, definition := range patch.Fields {
+			switch today := goal.Fields[field]; {
+			case today == "":
+				delete(patch.Fields, field)
+				state = noteStale(state, field, goal)
+			case today != definition || slices.Contains(absent, field):
+				outdated = true
+			}
+		}
+		if outdated || len(patch.Fields) == 0 {
+			state.Unfinished = nil
+		}
+	}
+	return state
+}
+
+// StaleColumns maps each field that a keyed table holds and the goal lacks to its column.
+func StaleColumns(stored State, goal Goal) map[string]string {
+	return withdrawFields(stored.clone(), nil, goal).StaleColumns
+}
+
+// noteStale records that a table keeps the column of a field that is no longer read.
+func noteStale(state State, field string, goal Goal) State {
+	if goal.Destination != KeyedTable {
+		return state
+	}
+	column := strings.ToLower(field)
+	switch state.Naming.Style {
+	case config.NamesAPI:
+		column = field
+	case config.NamesLabel:
+		column = cmp.Or(state.Naming.Columns[field], column)
+	}
+	if state.StaleColumns == nil {
+		state.StaleColumns = map[string]string{}
+	}
+	state.StaleColumns[field] = column
+	return state
+}
+
+// respell gives the state's fields the letter case that they have today. To
+// Salesforce, Amount__c and AMOUNT__c are one field.
+func respell(state State, goal Goal) State {
+	today := make(map[string]string, len(goal.Fields))
+	for field := range goal.Fields {
+		today[strings.ToLower(field)] = field
+	}
+	for _, values := range state.fieldMaps() {
+		for field, value := range values {
+			if spelling := today[strings.ToLower(field)]; spelling != "" && spelling != field {
+				delete(values, field)
+				values[spelling] = value
+			}
+		}
+	}
+	if strings.EqualFold(state.Selection.Cursor, goal.Selection.Cursor) {
+		state.Selection.Cursor = goal.Selection.Cursor
+	}
+	return state
+}
+
+// fieldMaps returns each map of the state that is keyed by field.
+func (s State) fieldMaps() []map[string]string {
+	byField := []map[string]string{s.Fields, s.StaleColumns}
+	if s.Unfinished != nil {
+		byField = append(byField, s.Unfinished.Fields)
+	}
+	return byField
+}
+
+// dueFields returns the read of single fields that is due, without its ranges, or nil.
+func (p Plan) dueFields() *Read {
+	formulas := map[string]string{}
+	redefined := false
+	for _, field := range p.goal.Derived {
+		if stored := p.State.Fields[field]; stored != "" {
+			formulas[field] = p.goal.Fields[field]
+			redefined = redefined || stored != p.goal.Fields[field]
+		}
+	}
+	unfilled := map[string]string{}
+	for field, definition := range p.goal.Fields {
+		if p.State.Fields[field] != definition && formulas[field] == "" {
+			unfilled[field] = definition
+		}
+	}
+	// A refresh that this run began has set FormulasAt to now, so an interval of zero does not repeat it.
+	refreshed := p.did(Formulas) && p.State.FormulasAt.Equal(p.goal.Now)
+	overdue := !refreshed && p.goal.elapsed(p.State.FormulasAt, p.goal.FormulaInterval)
+	switch {
+	case len(unfilled) > 0:
+		return &Read{Kind: Backfill, Fields: unfilled}
+	case len(formulas) > 0 && (redefined || overdue):
+		// One formula may use another, so a new definition refreshes them all.
+		return &Read{Kind: Formulas, Through: p.goal.Now, Fields: formulas}
+	}
+	return nil
+}
