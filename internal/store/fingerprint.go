@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// fingerprintsPerQuery keeps a UNION well within DuckDB's limit on nesting.
-const fingerprintsPerQuery = 100
+// tablesPerQuery keeps a UNION well within DuckDB's limit on nesting.
+const tablesPerQuery = 100
 
 // fingerprint sums up a table's rows from the marks alone, which are stored in
 // long runs of one value and so are quick to scan. Every write gives its rows a
@@ -20,6 +20,8 @@ type fingerprint struct {
 	// newest is the latest _synced_at of any row, in microseconds.
 	newest int64
 }
+
+var noRows = fingerprint{checksum: "0"}
 
 func (f fingerprint) sameLiveRows(other fingerprint) bool {
 	return f.live == other.live && f.checksum == other.checksum
@@ -38,38 +40,44 @@ func (s *session) takeFingerprints(tables []place) []measured {
 		return nil
 	}
 	found := make([]measured, len(tables))
-	watched := make([][]string, len(tables))
-	var queries []string
+	var scans []string
 	for i, p := range tables {
-		e := s.entry(p)
-		flags := "''"
-		for _, column := range s.table(p).lateColumns() {
-			if registered := e.column(column.name); registered != nil {
-				watched[i] = append(watched[i], registered.Name)
-				flags += fmt.Sprintf(", (count(%s) > 0)::INTEGER", ident(column.name))
-			}
-		}
-		queries = append(queries, fmt.Sprintf(`SELECT %d, count(*) - count(_deleted_at), coalesce(sum(CASE WHEN _deleted_at IS NULL THEN epoch_us(_synced_at) END), 0)::VARCHAR,
-			coalesce(epoch_us(max(_synced_at)), 0), concat(%s) FROM %s`, i, flags, p))
+		found[i].fingerprint = noRows
+		scans = append(scans, fmt.Sprintf("SELECT %d AS i, _synced_at, _deleted_at FROM %s", i, p))
 	}
-	for some := range slices.Chunk(queries, fingerprintsPerQuery) {
+	// One aggregate over all the scans takes half as long to plan as one for each.
+	const summary = `SELECT i, count(*) - count(_deleted_at), coalesce(sum(CASE WHEN _deleted_at IS NULL THEN epoch_us(_synced_at) END), 0)::VARCHAR,
+		coalesce(epoch_us(max(_synced_at)), 0) FROM (%s) GROUP BY i`
+	for some := range slices.Chunk(scans, tablesPerQuery) {
 		var i int
 		var rows fingerprint
-		var flags string
-		query := strings.Join(some, " UNION ALL ")
-		s.each(query, []any{&i, &rows.live, &rows.checksum, &rows.newest, &flags}, func() {
-			found[i].fingerprint = rows
-			for n, flag := range flags {
-				if flag == '1' {
-					found[i].withValues = append(found[i].withValues, watched[i][n])
-				}
-			}
-		})
+		s.each(fmt.Sprintf(summary, strings.Join(some, " UNION ALL ")), []any{&i, &rows.live, &rows.checksum, &rows.newest}, func() { found[i].fingerprint = rows })
 	}
+	s.findColumnsWithValues(tables, found)
 	if s.err != nil {
 		return nil
 	}
 	return found
+}
+
+func (s *session) findColumnsWithValues(tables []place, found []measured) {
+	var queries []string
+	for i, p := range tables {
+		var names []string
+		for _, column := range s.table(p).lateColumns() {
+			if registered := s.entry(p).column(column.name); registered != nil {
+				names = append(names, fmt.Sprintf("CASE WHEN count(%s) > 0 THEN %s END", ident(column.name), literal(registered.Name)))
+			}
+		}
+		if len(names) > 0 {
+			queries = append(queries, fmt.Sprintf("SELECT %d, coalesce(unnest([%s]), '') FROM %s", i, strings.Join(names, ", "), p))
+		}
+	}
+	for some := range slices.Chunk(queries, tablesPerQuery) {
+		var i int
+		var name string
+		s.each(strings.Join(some, " UNION ALL "), []any{&i, &name}, func() { found[i].withValues = append(found[i].withValues, name) })
+	}
 }
 
 // examine compares those of the tables that are ours with their entries, and

@@ -171,7 +171,7 @@ func (l *load) registerShape(created bool) {
 	e := s.entry(l.place)
 	if created {
 		// A writer whose table vanished carries on with only a part of the rows.
-		e = &entry{status: statusMade, rows: fingerprint{checksum: "0"}, rowsAltered: l.stateless}
+		e = &entry{status: statusMade, rows: noRows, rowsAltered: l.stateless}
 		s.setEntry(l.place, e)
 	}
 	e.register(l.target, func(column storedColumn) bool { return created || l.layout.index(column.name) >= 0 })
