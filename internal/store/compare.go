@@ -30,6 +30,9 @@ func (r *reader) Compare(_ context.Context, columns []string) (rows.Comparison, 
 	if err != nil {
 		return nil, err
 	}
+	if err := r.db.file.ensureScratchDir(); err != nil {
+		return nil, explain(r.db.file.path, err)
+	}
 	return &comparison{reader: r, layout: l}, nil
 }
 

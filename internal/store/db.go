@@ -28,6 +28,10 @@ type Options struct {
 	HardDelete bool
 	// ReadOnly never creates or changes the file.
 	ReadOnly bool
+	// Snapshot is ReadOnly for a caller that stays long. If a writer is at work,
+	// the answers come from a private copy, so that the writer can go on. Either
+	// way they all come from one moment of the file.
+	Snapshot bool
 	// LockWait bounds the wait for another holder of the file. The default is 10 s.
 	LockWait time.Duration
 	// Share lets go of the file whenever there is nothing to write or answer,
@@ -57,7 +61,10 @@ type DB struct {
 
 // Open opens the file at path, and creates it unless o.ReadOnly is set.
 func Open(ctx context.Context, path string, o Options) (_ *DB, err error) {
-	o.Schema, o.LockWait = cmp.Or(o.Schema, "main"), cmp.Or(o.LockWait, defaultLockWait)
+	o.Schema = cmp.Or(o.Schema, "main")
+	o.LockWait = cmp.Or(o.LockWait, defaultLockWait)
+	o.ReadOnly = o.ReadOnly || o.Snapshot
+	o.Share = o.Share && !o.ReadOnly
 	if path, err = resolve(path, o.ReadOnly); err != nil {
 		return nil, err
 	}
@@ -78,9 +85,16 @@ func Open(ctx context.Context, path string, o Options) (_ *DB, err error) {
 	if db.file, err = newFile(ctx, path, db.spool.dir, o); err != nil {
 		return nil, explain(path, err)
 	}
-	if err = db.file.use(ctx, func(*session) error { return nil }); err != nil {
+	err = db.file.use(ctx, func(s *session) error {
+		if o.Snapshot {
+			s.moveToSnapshot()
+		}
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
+	db.file.removeScratchDir()
 	waiting, stop := context.WithCancel(context.WithoutCancel(ctx))
 	db.stopWaiting, db.loaded = stop, make(chan struct{})
 	go db.runLoader(waiting)

@@ -59,9 +59,10 @@ func newFile(ctx context.Context, path, scratchDir string, o Options) (*file, er
 	settings := url.Values{
 		"autoinstall_known_extensions":  {"false"},
 		"storage_compatibility_version": {"v1.2.0"},
-		"temp_directory":                {filepath.Join(scratchDir, "duckdb")},
+		"temp_directory":                {filepath.Join(scratchDir, spillDir)},
 	}
-	if !o.ReadOnly {
+	// A query of the user's gets all that DuckDB would take by itself.
+	if !o.ReadOnly || o.Snapshot {
 		threads := min(runtime.GOMAXPROCS(0), maxThreads)
 		f.memoryMB = max(threads, 2) * threadMemoryMB
 		settings.Set("threads", strconv.Itoa(threads))
@@ -99,7 +100,7 @@ func (f *file) use(ctx context.Context, work func(*session) error) error {
 		if f.options.Share {
 			limit = 0
 		}
-		if err := whileHeld(ctx, limit, f.options.Log, func() error { return explain(f.path, f.attach(ctx)) }); err != nil {
+		if err := whileHeld(ctx, limit, f.options.Log, func() error { return f.tryAttach(ctx) }); err != nil {
 			return err
 		}
 	}
@@ -110,13 +111,21 @@ func (f *file) use(ctx context.Context, work func(*session) error) error {
 	return explain(f.path, s.err)
 }
 
+func (f *file) tryAttach(ctx context.Context) error {
+	err := explain(f.path, f.attach(ctx))
+	if _, held := errors.AsType[*heldError](err); held && f.options.ReadOnly {
+		askForTurn(f.path)
+	}
+	return err
+}
+
 func (f *file) attach(ctx context.Context) error {
 	s := &session{file: f, ctx: context.WithoutCancel(ctx)}
 	info, err := os.Stat(f.path)
 	if !f.options.ReadOnly && (errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0) {
 		s.create()
 	}
-	_, logErr := os.Stat(f.path + ".wal")
+	_, logErr := os.Stat(f.path + walSuffix)
 	untouched := err == nil && logErr != nil && f.released != nil && info.ModTime().Equal(f.released.ModTime()) && info.Size() == f.released.Size()
 	mode := fmt.Sprintf("ROW_GROUP_SIZE %d", rowGroupRows)
 	if f.options.ReadOnly {
@@ -136,7 +145,7 @@ func (f *file) attach(ctx context.Context) error {
 func (s *session) create() {
 	fresh := filepath.Join(s.scratchDir, "new.duckdb")
 	s.execf("ATTACH %s AS %s; %s; DETACH %[2]s", literal(fresh), alias, metaTables)
-	if err := os.Remove(s.path + ".wal"); !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(s.path + walSuffix); !errors.Is(err, fs.ErrNotExist) {
 		s.fail(err)
 	}
 	if s.err == nil {
@@ -156,6 +165,18 @@ func (f *file) releaseIfIdle(idle time.Duration) error {
 		return nil
 	}
 	return f.detach()
+}
+
+// giveReaderATurn lets go of the file for long enough that a waiting reader gets it.
+func (f *file) giveReaderATurn() error {
+	f.turn <- struct{}{}
+	defer func() { <-f.turn }()
+	if !f.attached {
+		return nil
+	}
+	err := f.detach()
+	time.Sleep(3 * lockPoll)
+	return err
 }
 
 func (f *file) detach() error {

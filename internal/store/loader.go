@@ -37,6 +37,11 @@ func (db *DB) runLoader(ctx context.Context) {
 			}
 		}
 		db.queue.finish(reach)
+		if db.options.Share && db.lock.readerWaits() {
+			if err := db.file.giveReaderATurn(); err != nil {
+				db.options.Log.Warnf("%v", err) // the write-ahead log still has it all
+			}
+		}
 	}
 	if !db.options.ReadOnly && !db.options.Share {
 		_ = db.file.use(ctx, func(s *session) error { s.dropIncoming(isFleeting); return nil }) // or else the next Open does

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,36 +16,6 @@ import (
 )
 
 const lockPoll = 50 * time.Millisecond
-
-// resolve returns the one name that every path to the file shares.
-func resolve(path string, mustExist bool) (string, error) {
-	if path == "" {
-		return "", fault.Configf("the path of the DuckDB file is empty").Fix("Name a file, such as salesforce.duckdb.")
-	}
-	if strings.HasPrefix(path, "~/") {
-		return "", fault.Configf("the path %s starts with a ~ that no shell has expanded", path).Fix("Spell the folder out.")
-	}
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	switch info, err := os.Stat(absolute); {
-	case !mustExist && strings.Contains(absolute[len(filepath.VolumeName(absolute)):], "?"):
-		return "", fault.Configf("DuckDB cannot write to %s, as the path has a question mark", absolute).Fix("Choose a path without one.")
-	case err == nil && !info.Mode().IsRegular():
-		return "", fault.Configf("%s is not a file", path).Fix("Name a file, such as %s.", filepath.Join(path, "salesforce.duckdb"))
-	case err == nil:
-		return filepath.EvalSymlinks(absolute)
-	case !errors.Is(err, fs.ErrNotExist):
-		return "", explain(path, err)
-	case mustExist:
-		return "", fault.Configf("the DuckDB file %s does not exist", path).Fix("Check the path, or run sync to create it.")
-	}
-	if err := os.MkdirAll(filepath.Dir(absolute), 0o750); err != nil {
-		return "", explain(path, err)
-	}
-	return absolute, nil
-}
 
 // heldError says who has the file.
 type heldError struct{ path, holder string }
@@ -77,10 +46,32 @@ func whileHeld(ctx context.Context, limit time.Duration, log logs.Logger, try fu
 }
 
 // writerLock keeps other writers of this program out, also while DuckDB's own lock is released.
-type writerLock struct{ lock *flock.Flock }
+//
+// Its file's modification time is how a waiting reader asks a busy follower for a turn.
+type writerLock struct {
+	lock *flock.Flock
+	// lastAsked is the modification time that readerWaits saw last.
+	lastAsked time.Time
+}
+
+// askForTurn tells the writer of the file at path, if there is one, that a reader is waiting.
+func askForTurn(path string) {
+	now := time.Now()
+	_ = os.Chtimes(path+lockSuffix, now, now) // without it, the reader gets its turn when the writer is idle
+}
+
+// readerWaits reports whether a reader has asked for a turn since the last call.
+func (l *writerLock) readerWaits() bool {
+	info, err := l.lock.Stat()
+	if err != nil || info.ModTime().Equal(l.lastAsked) {
+		return false
+	}
+	l.lastAsked = info.ModTime()
+	return true
+}
 
 func lockWriters(ctx context.Context, path string, o Options) (*writerLock, error) {
-	lock := flock.New(path+".lock", flock.SetPermissions(0o644))
+	lock := flock.New(path+lockSuffix, flock.SetPermissions(0o644))
 	err := whileHeld(ctx, o.LockWait, o.Log, func() error {
 		locked, err := lock.TryLock()
 		if err != nil {
@@ -98,7 +89,9 @@ func lockWriters(ctx context.Context, path string, o Options) (*writerLock, erro
 	}
 	holder := fmt.Sprintf("%s (PID %d)", filepath.Base(os.Args[0]), os.Getpid())
 	_ = os.WriteFile(lock.Path(), []byte(holder), 0o600) // only for the message above
-	return &writerLock{lock}, nil
+	held := &writerLock{lock: lock}
+	held.readerWaits() // the write above was no reader's
+	return held, nil
 }
 
 func stillNamed(lock *flock.Flock) bool {

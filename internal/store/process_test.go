@@ -4,6 +4,7 @@ package store
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/logs"
@@ -34,6 +36,9 @@ func TestOtherProcess(t *testing.T) {
 		t.Skip("only runs as another test's process")
 	case "reader":
 		open(t, path, Options{ReadOnly: true})
+	case "verifier":
+		db := open(t, path, Options{Snapshot: true})
+		report = fmt.Errorf("%s", ask(t, db, "SELECT count(*) = (SELECT state::INTEGER FROM _sync.state) FROM t"))
 	case "dropper":
 		f, err := newFile(t.Context(), path, t.TempDir(), Options{LockWait: time.Minute})
 		require.NoError(t, err)
@@ -135,6 +140,62 @@ func TestSharedFileWaitsForReadersAndExcludesWriters(t *testing.T) {
 	require.Len(t, streams, 1)
 	assert.Equal(t, `{}`, string(streams[0].State), "the writer's state claims a row that was dropped")
 	assert.True(t, inspect(t, db, account()).RowsAltered)
+}
+
+func TestSnapshotNeitherWaitsForABusyWriterNorHoldsItUp(t *testing.T) {
+	path := tempPath(t)
+	db := open(t, path, Options{Share: true})
+	table := valueTable(rows.Text, 0)
+	fill(t, db, table, "1|")
+	w := writer(t, db, table)
+	var commits atomic.Int64
+	var stop atomic.Bool
+	var busy errgroup.Group
+	busy.Go(func() error {
+		for n := 2; !stop.Load(); n++ {
+			err := errors.Join(w.Upsert(t.Context(), batchOf(table.Columns, fmt.Sprint(n, "|"))), w.Checkpoint(t.Context(), fmt.Append(nil, n)), db.Flush(t.Context()))
+			if err != nil {
+				return err
+			}
+			commits.Add(1)
+		}
+		return nil
+	})
+	defer func() {
+		stop.Store(true)
+		assert.NoError(t, busy.Wait())
+	}()
+	report, _, kill := other(t, "verifier", path)
+	defer kill()
+	assert.Equal(t, "done: [true]\n", report, "the state and the rows are of one moment")
+	before := commits.Load()
+	assert.Eventually(t, func() bool { return commits.Load() > before+2 }, time.Minute, 10*time.Millisecond)
+}
+
+func TestSnapshotTakesInTheLogAndLeavesNothing(t *testing.T) {
+	path := tempPath(t)
+	_, _, kill := other(t, "widener", path)
+	kill()
+	require.FileExists(t, path+walSuffix)
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	db := open(t, path, Options{Snapshot: true})
+	other(t, "dropper", path) // it needs the file for itself
+	assert.Equal(t, []string{day1 + "|both", "never|both"}, ask(t, db, "SELECT v, state FROM live.t, _sync.state ORDER BY id"))
+	table := valueTable(rows.Text, 0)
+	assert.Equal(t, rows.Stored{Exists: true, Columns: []string{"id", "v"}}, inspect(t, db, table))
+	r, err := db.Reader(table)
+	require.NoError(t, err)
+	c, err := r.Compare(t.Context(), []string{"id"})
+	require.NoError(t, err)
+	require.NoError(t, c.Add(t.Context(), batchOf(table.Columns[:1], "a", "c")))
+	tally, err := c.Finish(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, rows.Tally{Live: 2, Missing: 1, Leftover: 1}, tally)
+	require.NoError(t, db.Close())
+	left, err := os.ReadDir(temporary)
+	require.NoError(t, err)
+	assert.Empty(t, left)
 }
 
 func TestFullDiskLeavesAFileThatOpens(t *testing.T) {

@@ -22,14 +22,19 @@ import (
 
 // Query runs SQL of the user's, and hands over the last statement's result as
 // JSON values: numbers with all their digits, and times in UTC. The values are
-// valid until row returns. Neither callback may use the DB.
+// valid until row returns. Neither callback may use the DB. A statement that
+// would write over the file or its working files is refused.
 func (db *DB) Query(ctx context.Context, sql string, header func(names []string) error, row func(values []json.RawMessage) error) error {
 	return db.settled(ctx, func(s *session) error {
 		s.execf("SET preserve_insertion_order = true; USE %s", alias)
 		if fold(db.options.Schema) != "main" {
 			s.execf("USE %s.%s", alias, ident(db.options.Schema))
 		}
-		s.query(sql, header, row)
+		s.fail(s.ensureScratchDir())
+		s.query(s.runGuarded(sql), func(names []string) error {
+			s.removeScratchDir()
+			return header(names)
+		}, row)
 		s.always(fmt.Sprintf("USE memory; SET preserve_insertion_order = %t", db.options.ReadOnly))
 		s.catalog = nil
 		switch {
@@ -64,26 +69,27 @@ func (s *session) query(sql string, header func([]string) error, row func([]json
 		return
 	}
 	s.fail(s.conn.Raw(func(conn any) (err error) { names, err = columnsOf(s.ctx, conn.(*duckdb.Conn), sql); return err }))
-	path := filepath.Join(s.scratchDir, "result.tsv")
+	path := filepath.Join(s.scratchDir, resultFile)
 	defer func() { _ = os.Remove(path) }()
 	s.execf("COPY (SELECT %s FROM %s AS result(%s)) TO %s (FORMAT csv, HEADER false, DELIMITER '\t', QUOTE '', ESCAPE '', NEW_LINE '\\n')",
 		list(types, func(i int, t sqlType) string { return asJSON(cell(i), t) }),
 		source, list(types, func(i int, _ sqlType) string { return cell(i) }), literal(path))
 	if s.err == nil {
-		s.err = header(names)
-	}
-	if s.err == nil {
-		s.err = readResult(s.ctx, path, row)
+		s.err = readResult(s.ctx, path, func() error { return header(names) }, row)
 	}
 }
 
-// readResult reads lines of compact JSON values, which hold no tab or line break.
-func readResult(ctx context.Context, path string, row func([]json.RawMessage) error) error {
+// readResult reads lines of compact JSON values, which hold no tab or line
+// break. It calls opened before the first.
+func readResult(ctx context.Context, path string, opened func() error, row func([]json.RawMessage) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
+	if err := opened(); err != nil {
+		return err
+	}
 	lines := bufio.NewScanner(file)
 	lines.Buffer(make([]byte, 64<<10), math.MaxInt)
 	var values []json.RawMessage

@@ -1,0 +1,35 @@
+package store
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// A writer's scratch folder is its spool, beside the file, where the next writer
+// finds what a killed one left. A reader's is in the temporary folder, where
+// nobody would. So a reader has its folder only while it needs one, and never
+// while its caller prints, since a closed pipe ends the process on the spot.
+const (
+	// spillDir takes what does not fit in DuckDB's memory.
+	spillDir   = "duckdb"
+	resultFile = "result.tsv"
+)
+
+func (f *file) ensureScratchDir() error {
+	if !f.options.ReadOnly {
+		return nil
+	}
+	return os.MkdirAll(filepath.Join(f.scratchDir, spillDir), 0o700)
+}
+
+// removeScratchDir removes a reader's folder, unless a comparison has rows in
+// it. Files that are open stay readable. Where the system will not remove those,
+// Close does it later.
+func (f *file) removeScratchDir() {
+	if !f.options.ReadOnly {
+		return
+	}
+	_ = os.Remove(filepath.Join(f.scratchDir, resultFile))
+	_ = os.RemoveAll(filepath.Join(f.scratchDir, spillDir))
+	_ = os.Remove(f.scratchDir)
+}
