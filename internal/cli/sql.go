@@ -59,7 +59,8 @@ func (a *app) queryAsTable(ctx context.Context, db *store.DB, query string) erro
 				cells[i] = string(value)
 			}
 		}
-		if t.row(cells...); held < alignedBytes {
+		t.row(cells...)
+		if held < alignedBytes {
 			return nil
 		}
 		held = 0
@@ -81,7 +82,9 @@ func (a *app) queryAsJSON(ctx context.Context, db *store.DB, query string) error
 		keys = names
 		return nil
 	}, func(values []json.RawMessage) error {
-		line, opener, a.reported = append(append(line[:0], opener...), '{'), ",\n", true
+		line = append(append(line[:0], opener...), '{')
+		opener = ",\n"
+		a.reported = true
 		for i, value := range values {
 			line = append(append(append(scan.AppendString(line, []byte(keys[i])), ':'), value...), ',')
 		}

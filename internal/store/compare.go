@@ -68,17 +68,22 @@ func (c *comparison) sides(s *session) sides {
 		requirements = c.segments.total().requirements
 	}
 	// Values meet in a type that holds both sides, so that no rounding hides a difference.
-	types, stored, read := make([]sqlType, len(columns)), make([]string, len(columns)), make([]string, len(columns))
+	types := make([]sqlType, len(columns))
+	stored := make([]string, len(columns))
+	read := make([]string, len(columns))
 	deleted := "false"
 	for i, column := range columns {
-		has, value := declaredType(column), "NULL::"+string(declaredType(column))
+		has := declaredType(column)
+		value := "NULL::" + string(has)
 		measure := func() columnRequirements { return columnRequirements{} }
 		if kept := table.column(column.Name); kept != nil {
-			has, value = kept.sqlType, ident(kept.name)
+			has = kept.sqlType
+			value = ident(kept.name)
 			measure = func() columnRequirements { return s.measure(table.place, kept.name) }
 		}
 		types[i] = widen(has, declaredType(column), requirements[i], measure)
-		stored[i], read[i] = convert(value, has, types[i])+" AS "+cell(i), cell(i)
+		stored[i] = convert(value, has, types[i]) + " AS " + cell(i)
+		read[i] = cell(i)
 		if c.reader.layout.index(column.Name) == c.reader.flag {
 			read[i] = fmt.Sprintf("coalesce(%s, 'false') AS %[1]s", cell(i))
 			deleted = fmt.Sprintf("%s::VARCHAR IS NOT DISTINCT FROM 'true'", cell(i))
@@ -154,11 +159,11 @@ func (c *comparison) nameColumns(s *session, both sides, stale int64) {
 	}
 	s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT kind, id, org_stamp, copy_stamp, '' AS differing FROM %s WHERE kind <> '%s'", c.result, matches, rows.Stale)
 	differing := list(c.layout.columns, func(i int, _ rows.Column) string { return fmt.Sprintf("(o.%s <> t.%[1]s)::INTEGER", cell(i)) })
-	slices := (stale*int64(len(c.layout.columns)) + joinedCells - 1) / joinedCells
-	for slice := range slices {
+	steps := (stale*int64(len(c.layout.columns)) + joinedCells - 1) / joinedCells
+	for step := range steps {
 		s.execf(`INSERT INTO %s SELECT kind, id, org_stamp, copy_stamp, concat(%s)
 			FROM (FROM %s WHERE kind = '%s' AND row_id %% %d = %d) d JOIN %s o ON o.seq = d.seq
-			JOIN (FROM %s WHERE row_id %% %[5]d = %[6]d) t ON t.row_id = d.row_id`, c.result, differing, matches, rows.Stale, slices, slice, stage, storedRows)
+			JOIN (FROM %s WHERE row_id %% %[5]d = %[6]d) t ON t.row_id = d.row_id`, c.result, differing, matches, rows.Stale, steps, step, stage, storedRows)
 	}
 	s.execf("DROP TABLE %s; DROP TABLE %s; DROP TABLE %s; DROP TABLE %s", stage, matches, storedRows, repeatedKeys)
 }
@@ -193,6 +198,7 @@ func (c *comparison) Close() error {
 	if c.result != "" {
 		errs = append(errs, c.reader.db.file.dropScratch(c.result))
 	}
-	c.segments, c.result = nil, ""
+	c.segments = nil
+	c.result = ""
 	return errors.Join(errs...)
 }

@@ -1,8 +1,3 @@
-// Package store keeps tables and their state in a DuckDB file.
-//
-// Writers append rows to CSV files beside the database and return. One
-// goroutine, the loader, takes all that has gathered, has DuckDB parse it, and
-// commits it together with the states that cover it.
 package store
 
 import (
@@ -71,7 +66,7 @@ func Open(ctx context.Context, path string, o Options) (_ *DB, err error) {
 	db := &DB{options: o, queue: newQueue()}
 	defer func() {
 		if err != nil {
-			_ = db.release() // err is the news
+			_ = db.release() // the failure to open says more than one to clean up
 		}
 	}()
 	if !o.ReadOnly {
@@ -96,7 +91,8 @@ func Open(ctx context.Context, path string, o Options) (_ *DB, err error) {
 	}
 	db.file.removeScratchDir()
 	waiting, stop := context.WithCancel(context.WithoutCancel(ctx))
-	db.stopWaiting, db.loaded = stop, make(chan struct{})
+	db.stopWaiting = stop
+	db.loaded = make(chan struct{})
 	go db.runLoader(waiting)
 	return db, nil
 }
@@ -147,9 +143,10 @@ func (db *DB) Await(ctx context.Context, mark Mark) error {
 func (db *DB) Close() error {
 	db.closing.Do(func() {
 		db.queue.close()
-		impatience := time.AfterFunc(db.options.LockWait, db.stopWaiting)
+		// A reader may hold a shared file for good, so the last commit waits only so long.
+		giveUp := time.AfterFunc(db.options.LockWait, db.stopWaiting)
 		<-db.loaded
-		impatience.Stop()
+		giveUp.Stop()
 		db.stopWaiting()
 		db.closeErr = errors.Join(db.queue.finalFailures(), db.release())
 	})

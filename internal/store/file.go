@@ -36,7 +36,8 @@ type file struct {
 	pool             *sql.DB
 	conn             *sql.Conn
 
-	// turn is full while somebody uses the connection and the fields below.
+	// turn guards the connection and the fields below. It is a channel, and not a
+	// mutex, so that a wait for it can be cancelled.
 	turn     chan struct{}
 	attached bool
 	// released is the file as it was when this process last let go of it.
@@ -94,7 +95,10 @@ func (f *file) use(ctx context.Context, work func(*session) error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	defer func() { f.lastUse = time.Now(); <-f.turn }()
+	defer func() {
+		f.lastUse = time.Now()
+		<-f.turn
+	}()
 	if !f.attached {
 		limit := f.options.LockWait
 		if f.options.Share {
@@ -105,7 +109,8 @@ func (f *file) use(ctx context.Context, work func(*session) error) error {
 		}
 	}
 	s := &session{file: f, ctx: ctx}
-	if s.fail(work(s)); ctx.Err() != nil && isType(s.err, duckdb.ErrorTypeInterrupt) {
+	s.fail(work(s))
+	if ctx.Err() != nil && isType(s.err, duckdb.ErrorTypeInterrupt) {
 		return ctx.Err()
 	}
 	return explain(f.path, s.err)
@@ -126,6 +131,7 @@ func (f *file) attach(ctx context.Context) error {
 		s.create()
 	}
 	_, logErr := os.Stat(f.path + walSuffix)
+	// If nobody has written the file since we let go of it, the catalog still holds.
 	untouched := err == nil && logErr != nil && f.released != nil && info.ModTime().Equal(f.released.ModTime()) && info.Size() == f.released.Size()
 	mode := fmt.Sprintf("ROW_GROUP_SIZE %d", rowGroupRows)
 	if f.options.ReadOnly {
@@ -133,7 +139,8 @@ func (f *file) attach(ctx context.Context) error {
 	}
 	s.execf("ATTACH %s AS %s (TYPE duckdb, %s)", literal(f.path), alias, mode)
 	if s.err == nil && !untouched {
-		if s.refresh(); s.err != nil {
+		s.refresh()
+		if s.err != nil {
 			s.always("DETACH " + alias)
 		}
 	}
@@ -214,7 +221,8 @@ func (s *session) withRoom(work func()) {
 	}
 	work()
 	for memory := 2 * s.memoryMB; isType(s.err, duckdb.ErrorTypeOutOfMemory) && 0 < memory && memory <= maxMemoryMB; memory *= 2 {
-		s.err, s.memoryMB = nil, memory
+		s.err = nil
+		s.memoryMB = memory
 		s.execf("SET memory_limit = '%dMiB'", memory)
 		work()
 	}

@@ -45,10 +45,8 @@ func (l *load) planHistory() {
 	if stored == nil || l.empty {
 		l.setHistoryProgress(historyUnchecked)
 	}
-	if e := l.s.entry(p); e == nil || e.status != statusHistory {
-		l.s.setEntry(p, &entry{status: statusHistory})
-	}
 	if l.history.sameAs(stored) {
+		l.registerHistory()
 		return
 	}
 	// These are in the table already, so the history has lost them or was off when they came.
@@ -60,6 +58,7 @@ func (l *load) planHistory() {
 	}
 	l.reshapes = append(l.reshapes, func() {
 		l.s.reshape(l.history)
+		l.registerHistory()
 		l.fillCurrentVersions(behind)
 	})
 }

@@ -24,7 +24,9 @@ func (e *heldError) Error() string { return fmt.Sprintf("%s is locked by %s", e.
 
 // whileHeld repeats try while it returns a heldError, for up to limit or, at 0, until ctx ends.
 func whileHeld(ctx context.Context, limit time.Duration, log logs.Logger, try func() error) error {
-	for began, told := time.Now(), false; ; {
+	began := time.Now()
+	told := false
+	for {
 		err := try()
 		held, isHeld := errors.AsType[*heldError](err)
 		waited := time.Since(began)
@@ -80,7 +82,8 @@ func lockWriters(ctx context.Context, path string, o Options) (*writerLock, erro
 		if locked && stillNamed(lock) {
 			return nil
 		}
-		_ = lock.Unlock() // if it was locked at all, then on a file that its last holder removed
+		// We may have locked a file that its last holder has just removed, which keeps nobody out.
+		_ = lock.Unlock()
 		holder, _ := os.ReadFile(lock.Path())
 		return &heldError{path, strings.TrimSuffix("another writer: "+string(holder), ": ")}
 	})

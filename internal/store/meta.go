@@ -88,18 +88,21 @@ func (db *DB) update(ctx context.Context, work func(*session)) error {
 // BindOrg notes which org fills the file, and refuses one that another org has
 // filled. Either argument may be empty. A read-only DB only compares.
 func (db *DB) BindOrg(ctx context.Context, orgID, instanceURL string) error {
-	orgID, instanceURL = orgID[:min(len(orgID), shortIDLength)], strings.TrimRight(strings.ToLower(instanceURL), "/")
+	orgID = orgID[:min(len(orgID), shortIDLength)]
+	instanceURL = strings.TrimRight(strings.ToLower(instanceURL), "/")
 	return db.file.use(ctx, func(s *session) error {
 		knownID, knownURL := s.setting("org_id"), s.setting("instance_url")
 		was, is := knownID[:min(len(knownID), shortIDLength)], orgID
 		if was == "" || is == "" {
+			// The host is the next best evidence where either side lacks an id.
 			was, is = knownURL, instanceURL
 		}
 		if was != "" && is != "" && was != is {
 			return fault.Configf("%s was filled from another org (%s), and this login is to %s", s.path, was, is).
 				Fix("Use a file of its own for each org, or log in to the first one.")
 		}
-		newID, newURL := orgID != "" && knownID == "", instanceURL != "" && instanceURL != knownURL
+		newID := orgID != "" && knownID == ""
+		newURL := instanceURL != "" && instanceURL != knownURL
 		if !db.options.ReadOnly && (newID || newURL) {
 			s.transaction(func() {
 				if newID {

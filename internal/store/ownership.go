@@ -140,8 +140,8 @@ func (s *session) refusal(r *reader) error {
 			return err
 		}
 	}
-	if r.keepsHistory() && (!s.ownsHistory(p) || s.table(p.beside("history")).column(r.table.Key[0]) == nil) {
-		if err := s.nameClash(p.beside("history"), r); err != nil {
+	if r.keepsHistory() {
+		if err := s.historyRefusal(r); err != nil {
 			return err
 		}
 	}
@@ -189,11 +189,36 @@ func (s *session) columnRefusal(r *reader) error {
 		}
 		// Release 0.1.0 adds a column without registering it, but gives it the field's comment.
 		if stored.comment == "" || stored.comment != cleanComment(declared.Comment) {
-			return fault.Configf("the column %s of the table %s was not made by this program and is left as it is, but %s now has a field of that name",
-				stored.name, r.place.display(), r.table.Stream).Fix("Rename or drop the column, or leave the field out.")
+			return columnClash(r, r.place, stored.name)
 		}
 	}
 	return nil
+}
+
+// historyRefusal checks the history table, which need not exist.
+func (s *session) historyRefusal(r *reader) error {
+	p := r.place.beside("history")
+	history, e := s.table(p), s.entry(p)
+	if !s.ownsHistory(r.place) || history.column(r.table.Key[0]) == nil {
+		return s.nameClash(p, r)
+	}
+	if e == nil || len(e.columns) == 0 {
+		return nil
+	}
+	table, registered := s.table(r.place), e.byName()
+	for _, declared := range r.layout.columns {
+		// Release 0.1.0 adds a column to both tables without registering it.
+		inTable := table != nil && table.column(declared.Name) != nil
+		if stored := history.column(declared.Name); stored != nil && registered[fold(declared.Name)] == nil && !inTable {
+			return columnClash(r, p, stored.name)
+		}
+	}
+	return nil
+}
+
+func columnClash(r *reader, table place, column string) error {
+	return fault.Configf("the column %s of the table %s was not made by this program and is left as it is, but %s now has a field of that name",
+		column, table.display(), r.table.Stream).Fix("Rename or drop the column, or leave the field out.")
 }
 
 func (s *session) hasNulls(p place, column string) (found bool) {

@@ -108,16 +108,17 @@ func TestOurTableIsRefusedOnceTheUserHasTakenItOver(t *testing.T) {
 	for changed, said := range map[string]string{
 		"DROP TABLE account; CREATE TABLE account (id VARCHAR)":                "main.account lacks the column _synced_at",
 		"ALTER TABLE account DROP _deleted_by":                                 "main.account lacks the column _deleted_by",
+		"ALTER TABLE history.account ADD score DATE":                           "column score of the table history.account",
 		"ALTER TABLE account DROP id":                                          "lost its key column id",
 		"ALTER TABLE account DROP id; ALTER TABLE account ADD id VARCHAR":      "lost its key column id",
 		"ALTER TABLE account ADD Score INTEGER":                                "column Score of the table main.account",
 		"CREATE OR REPLACE VIEW live.account AS FROM account WHERE name = 'A'": "view live.account",
 	} {
 		db := open(t, tempPath(t), Options{})
-		fill(t, db, account(), "a|false|A|"+day1)
+		fill(t, db, withHistory(account()), "a|false|A|"+day1)
 		ask(t, db, changed)
 		before := ask(t, db, everything)
-		requireRefused(t, db, withScore(account()), said)
+		requireRefused(t, db, withHistory(withScore(account())), said)
 		assert.Equal(t, before, ask(t, db, everything), changed)
 	}
 }

@@ -177,6 +177,17 @@ func (l *load) registerShape(created bool) {
 	e.register(l.target, func(column storedColumn) bool { return created || l.layout.index(column.name) >= 0 })
 }
 
+// registerHistory notes the history's columns. One whose entry lists none yet is taken as it is.
+func (l *load) registerHistory() {
+	e := l.s.entry(l.history.place)
+	if e == nil || e.status != statusHistory {
+		e = &entry{status: statusHistory}
+		l.s.setEntry(l.history.place, e)
+	}
+	takeAll := len(e.columns) == 0
+	e.register(l.history, func(column storedColumn) bool { return takeAll || l.target.column(column.name) != nil })
+}
+
 // registerRows notes the rows that the loads have left in their tables.
 func (s *session) registerRows(loads []*load) {
 	var written []place

@@ -81,7 +81,8 @@ func (s *session) reshape(wanted *shape) {
 		var was storedColumn
 		switch name := ident(column.name); {
 		case i < len(stored.columns):
-			if was = stored.columns[i]; was.sqlType != column.sqlType {
+			was = stored.columns[i]
+			if was.sqlType != column.sqlType {
 				add("ALTER TABLE %s ALTER %s TYPE %s USING %s", p, name, column.sqlType, convert(name, was.sqlType, column.sqlType))
 				s.options.Log.Warnf("%s.%s: widening column %s from %s to %s to hold its values", p.schema, displayName(p), column.name, was.sqlType, column.sqlType)
 			}
@@ -105,6 +106,7 @@ func (s *session) reshape(wanted *shape) {
 // change of the table, as a view remembers its columns.
 func (s *session) createView(p place) {
 	view := p.beside("live")
+	// A client names the database after the file, so live.duckdb makes live.account ambiguous.
 	stem, _, _ := strings.Cut(fold(filepath.Base(s.path)), ".")
 	if stem != "main" && (stem == fold(p.schema) || stem == fold(view.schema)) && !s.warnedOfName {
 		s.warnedOfName = true

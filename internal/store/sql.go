@@ -65,8 +65,9 @@ func (p place) beside(purpose string) place {
 	return place{p.schema + "_" + purpose, p.name}
 }
 
-// session runs statements for whoever has the file. The first failure sticks
-// in err and turns what follows into nothing.
+// session runs statements for whoever has the file's turn. It keeps the first
+// failure in err and skips every statement after it, so that a series of
+// statements needs only one check, at its end.
 type session struct {
 	*file
 	ctx context.Context
@@ -103,7 +104,8 @@ func (s *session) each(query string, targets []any, row func(), args ...any) {
 		return
 	}
 	result, err := s.conn.QueryContext(s.ctx, query, args...)
-	if s.err = err; err != nil {
+	if err != nil {
+		s.err = err
 		return
 	}
 	defer func() { _ = result.Close() }()
@@ -132,17 +134,19 @@ func (s *session) always(statement string) {
 
 // transaction commits what work does, or none of it.
 func (s *session) transaction(work func()) {
-	if s.exec("BEGIN"); s.err == nil {
+	s.exec("BEGIN")
+	if s.err == nil {
 		work()
 	}
-	if s.unlimited("COMMIT"); s.err != nil {
+	s.unlimited("COMMIT")
+	if s.err != nil {
 		s.always("ROLLBACK")
 		s.catalog = nil
 	}
 }
 
-// unlimited runs a statement that may checkpoint, which takes the memory that
-// it needs: to run out there would invalidate the database.
+// unlimited lifts the memory limit for a statement that may checkpoint, because
+// DuckDB invalidates the database if a checkpoint runs out of memory.
 func (s *session) unlimited(statement string) {
 	if s.err == nil {
 		s.execf("RESET memory_limit; %s", statement)

@@ -128,7 +128,7 @@ func (l *layout) index(name string) int {
 	return slices.IndexFunc(l.columns, func(column rows.Column) bool { return sameName(column.Name, name) })
 }
 
-// Note is what a row's cells cannot say.
+// Note says how a row is to be stored, where its cells alone do not.
 type Note struct {
 	// Keep is empty, or has a '1' for each column that keeps its stored value and a '0' for each other.
 	Keep []byte
@@ -178,7 +178,8 @@ func (w *Writer) encode(e *encoder, batch *rows.Batch, row []rows.Cell, note *No
 	var at []byte
 	switch {
 	case by == "" && declaresFlag && string(batch.Text(row[w.flag])) == "true":
-		if by = rows.ByRecycleBin; w.datesDeletes && !row[w.cursor].Misfit() {
+		by = rows.ByRecycleBin
+		if w.datesDeletes && !row[w.cursor].Misfit() {
 			at = batch.Text(row[w.cursor])
 		}
 	case by != "" && !note.DeletedAt.IsZero():
