@@ -13,12 +13,13 @@ func TestSQLLeavesNothingBehindWhenItsOutputIsCutShort(t *testing.T) {
 	w := newWorld(t)
 	w.fill("Account", 1)
 	w.sync()
-	for _, flags := range [][]string{nil, {"--json"}} {
+	const large = "SELECT range, repeat('x', 100) FROM range(100000)"
+	for _, args := range [][]string{{large}, {large, "--json"}, {"COPY (" + large + ") TO '/dev/stdout'"}} {
 		for _, interrupted := range []bool{false, true} {
 			temporary := t.TempDir()
 			head, pipe, err := os.Pipe()
 			require.NoError(t, err)
-			p := prepare(t, w.dir, append([]string{"sql", "--db", w.db, "SELECT range, repeat('x', 100) FROM range(100000)"}, flags...)...)
+			p := prepare(t, w.dir, append([]string{"sql", "--db", w.db}, args...)...)
 			p.cmd.Stdout = pipe
 			p.cmd.Env = append(p.cmd.Env, "TMPDIR="+temporary)
 			p.start()

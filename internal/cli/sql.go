@@ -5,7 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -43,12 +46,25 @@ func (a *app) runSQL(ctx context.Context, path, query string) error {
 	})
 }
 
+// runQuery catches SIGPIPE for as long as the query has temporary files, since
+// COPY can write to a pipe too. Once the result is ready they are gone, and a
+// closed pipe ends the process quietly, as it does any filter.
+func runQuery(ctx context.Context, db *store.DB, query string, header func([]string), row func([]json.RawMessage) error) error {
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
+	return db.Query(ctx, query, func(names []string) error {
+		signal.Stop(brokenPipe)
+		header(names)
+		return nil
+	}, row)
+}
+
 func (a *app) queryAsTable(ctx context.Context, db *store.DB, query string) error {
 	var t table
 	held := 0
-	err := db.Query(ctx, query, func(names []string) error {
+	err := runQuery(ctx, db, query, func(names []string) {
 		t = a.table(names...)
-		return nil
 	}, func(values []json.RawMessage) error {
 		cells := make([]string, len(values))
 		for i, value := range values {
@@ -78,9 +94,8 @@ func (a *app) queryAsJSON(ctx context.Context, db *store.DB, query string) error
 	var keys []string
 	var line []byte
 	opener := "[\n"
-	err := db.Query(ctx, query, func(names []string) error {
+	err := runQuery(ctx, db, query, func(names []string) {
 		keys = names
-		return nil
 	}, func(values []json.RawMessage) error {
 		line = append(append(line[:0], opener...), '{')
 		opener = ",\n"

@@ -97,12 +97,14 @@ func (s *session) examine(tables []place) {
 		olderReleaseWrote := now.newest > e.rows.newest
 		if !e.adopted {
 			e.findLostColumns(table, now, olderReleaseWrote)
-			e.rowsAltered = e.rowsAltered || !now.sameLiveRows(e.rows)
+			// A state that was saved after such rows describes the table, as in any file of that release.
+			accountedFor := olderReleaseWrote && s.stateSavedAt(due[i]) >= now.newest
+			e.rowsAltered = e.rowsAltered || !now.sameLiveRows(e.rows) && !accountedFor
 		}
 		if olderReleaseWrote {
 			e.register(table, table.looksWritten())
 		}
-		if e.adopted || now.fingerprint != e.rows {
+		if e.adopted || olderReleaseWrote || !now.sameLiveRows(e.rows) {
 			e.setRows(now)
 		}
 		e.adopted = false

@@ -43,6 +43,7 @@ func TestDamageIsReportedUntilItIsAcknowledged(t *testing.T) {
 		"ALTER TABLE account ALTER systemmodstamp TYPE DATE":                  held("systemmodstamp"),
 		"DELETE FROM account WHERE id = 'a'":                                  altered(),
 		"INSERT INTO account FROM account WHERE id = 'a'":                     altered(),
+		"INSERT INTO account (id, _synced_at) VALUES ('x', now())":            altered(),
 		"UPDATE account SET _deleted_at = NULL":                               altered(),
 		"CREATE OR REPLACE TABLE account AS FROM backup":                      altered(),
 	} {
@@ -83,6 +84,18 @@ func TestOurOwnWritesAndHarmlessChangesAreNoDamage(t *testing.T) {
 	require.NoError(t, w.Patch(t.Context(), []string{"id", "score"}, batchOf(make([]rows.Column, 2), "b|∅", "c|∅"), false))
 	ask(t, db, "DELETE FROM account WHERE isdeleted; ALTER TABLE account ADD note VARCHAR; CREATE OR REPLACE TABLE account AS FROM account")
 	assert.Equal(t, held(), inspect(t, reopen(t, db, Options{}), table))
+}
+
+func TestCopyThatIsNewerThanTheTableIsNoticedToo(t *testing.T) {
+	for _, first := range []string{"CREATE OR REPLACE TABLE account AS FROM backup", "DROP TABLE account"} {
+		db, table := scored(t)
+		ask(t, db, "CREATE TABLE newer AS FROM account; "+first)
+		inspect(t, db, table)
+		require.NoError(t, db.Acknowledge(t.Context(), table, []byte(`2`)))
+		fill(t, db, table)
+		ask(t, db, "CREATE OR REPLACE TABLE account AS FROM newer")
+		assert.True(t, inspect(t, db, table).RowsAltered, first)
+	}
 }
 
 func TestDamageAfterInspectOutlastsAcknowledge(t *testing.T) {

@@ -179,7 +179,7 @@ func TestTablesOfTheFirstReleaseAreAdoptedAsTheyAre(t *testing.T) {
 	}
 }
 
-func TestWritesOfTheFirstReleaseCostNoMoreThanASweep(t *testing.T) {
+func TestWritesOfTheFirstReleaseAreNoDamage(t *testing.T) {
 	db := open(t, tempPath(t), Options{})
 	fill(t, db, account(), "a|false|A|"+day1)
 	ask(t, db, "CREATE TABLE registry AS FROM _sync.tables")
@@ -187,7 +187,7 @@ func TestWritesOfTheFirstReleaseCostNoMoreThanASweep(t *testing.T) {
 	fill(t, db, valueTable(rows.Text, 0), "a|1")
 	ask(t, db, "DELETE FROM _sync.tables; INSERT INTO _sync.tables FROM registry")
 
-	assert.Equal(t, rows.Stored{Exists: true, RowsAltered: true, Columns: []string{"id", "isdeleted", "name", "systemmodstamp", "score"}},
+	assert.Equal(t, rows.Stored{Exists: true, Columns: []string{"id", "isdeleted", "name", "systemmodstamp", "score"}},
 		inspect(t, db, withScore(account())))
 	assert.Equal(t, rows.Stored{Exists: true, Columns: []string{"id", "v"}}, inspect(t, db, valueTable(rows.Text, 0)))
 }

@@ -36,6 +36,7 @@ func (db *DB) Query(ctx context.Context, sql string, header func(names []string)
 			return header(names)
 		}, row)
 		s.always(fmt.Sprintf("USE memory; SET preserve_insertion_order = %t", db.options.ReadOnly))
+		s.removeScratchDir()
 		s.catalog = nil
 		switch {
 		case s.err == nil:

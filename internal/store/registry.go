@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"source-salesforce/internal/fault"
 )
@@ -172,6 +173,7 @@ func (l *load) registerShape(created bool) {
 	if created {
 		// A writer whose table vanished carries on with only a part of the rows.
 		e = &entry{status: statusMade, rows: noRows, rowsAltered: l.stateless}
+		e.rows.newest = time.Now().UnixMicro()
 		s.setEntry(l.place, e)
 	}
 	e.register(l.target, func(column storedColumn) bool { return created || l.layout.index(column.name) >= 0 })
@@ -202,6 +204,8 @@ func (s *session) registerRows(loads []*load) {
 }
 
 func (e *entry) setRows(now measured) {
+	// newest never goes back, or rows of ours that the user put back would pass for an older release's.
+	now.newest = max(now.newest, e.rows.newest)
 	e.rows = now.fingerprint
 	e.unsaved = true
 	for i, column := range e.columns {

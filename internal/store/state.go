@@ -68,3 +68,12 @@ func (s *session) saveStates(saved []streamState) {
 func (s *session) resetStates(p place) {
 	s.exec(fmt.Sprintf("UPDATE %s SET state = '{}' WHERE schema_name = ? AND lower(table_name) = lower(?)", stateTable), fold(p.schema), p.name)
 }
+
+// stateSavedAt returns when a state was last saved for the table, in microseconds, or 0.
+func (s *session) stateSavedAt(p place) (at int64) {
+	if s.has(stateTable) {
+		query := fmt.Sprintf("SELECT coalesce(epoch_us(max(updated_at)), 0) FROM %s WHERE schema_name = ? AND lower(table_name) = lower(?)", stateTable)
+		s.each(query, []any{&at}, func() {}, fold(p.schema), p.name)
+	}
+	return at
+}
