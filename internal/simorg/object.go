@@ -111,12 +111,15 @@ func (o *Org) HideObject(object string, hidden bool) {
 	o.changeSchema(object, func(t *table) { t.hidden = hidden })
 }
 
-// ChangeObject edits an object's label and flags. Changes to Name, Fields and Omit have no effect.
+// ChangeObject edits an object's label, its flags or the letter case of its
+// name. Changes to Fields and Omit have no effect.
 func (o *Org) ChangeObject(object string, change func(*Object)) {
 	o.changeSchema(object, func(t *table) {
 		name := t.Name
 		change(&t.Object)
-		t.Name = name
+		if !strings.EqualFold(t.Name, name) {
+			misuse("%s can change only the letter case of its name", name)
+		}
 	})
 }
 
@@ -149,8 +152,8 @@ func (o *Org) HideField(object, field string, hidden bool) {
 	})
 }
 
-// ChangeField edits a field's label, formula, size, flags or type. No stamp
-// moves. A new type converts the values, nulls those that it cannot hold, and
+// ChangeField edits a field's name, label, formula, size, flags or type. No
+// stamp moves. A new type converts the values, nulls those that it cannot hold, and
 // resets the sizes that the change left alone.
 func (o *Org) ChangeField(object, field string, change func(*Field)) {
 	o.changeSchema(object, func(t *table) {

@@ -123,6 +123,13 @@ func (o *Org) URL() string { return o.url }
 // ID is the org's 18-character Id.
 func (o *Org) ID() string { return o.currentSettings().OrgID }
 
+// RefreshSandbox gives the org another Id on the same host, and ends every
+// access token. Rows and refresh tokens stay.
+func (o *Org) RefreshSandbox() {
+	o.Configure(func(s *Settings) { s.OrgID = OtherOrgID })
+	o.ExpireTokens()
+}
+
 // Config returns a source config: domain_url, client_id, client_secret and the
 // current refresh_token. Extra settings are laid over it; a nil value removes a key.
 func (o *Org) Config(extra ...map[string]any) []byte {

@@ -30,6 +30,9 @@ func (o *Org) getDeleted(c *call) reply {
 	covered := []time.Time{end, o.Now().Add(-o.settings.DeletedLag)}
 	// Entries that the lag keeps back are not listed yet.
 	until := slices.MinFunc(covered, time.Time.Compare)
+	if o.settings.DeletedWholeMinutes {
+		until = until.Truncate(time.Minute).Add(-time.Nanosecond)
+	}
 	records := []deletedRecord{}
 	for _, source := range o.deleteLogsOf(t) {
 		for id, at := range source.deleteLog {

@@ -44,10 +44,11 @@ type Settings struct {
 	BulkOffsetZone  bool          // Bulk datetimes end in +0000 and not Z
 	ResultPages     PagesShape    // default PagesLive
 
-	DeletedIDLimit   int           // getDeleted gives EXCEEDED_ID_LIMIT above it; default 600,000
-	DeletedLag       time.Duration // how far latestDateCovered stays behind the clock
-	RefuseTrimmedLog bool          // a start before earliestDateAvailable gives INVALID_REPLICATION_DATE
-	DeleteKeepsStamp bool          // a delete or undelete leaves SystemModstamp alone
+	DeletedIDLimit      int           // getDeleted gives EXCEEDED_ID_LIMIT above it; default 600,000
+	DeletedLag          time.Duration // how far latestDateCovered stays behind the clock
+	DeletedWholeMinutes bool          // getDeleted lists only the minutes that have ended
+	RefuseTrimmedLog    bool          // a start before earliestDateAvailable gives INVALID_REPLICATION_DATE
+	DeleteKeepsStamp    bool          // a delete or undelete leaves SystemModstamp alone
 
 	CacheBytes int64 // rendered pages kept for workload objects; default 10 GiB
 }
