@@ -136,17 +136,3 @@ func churn(t testing.TB, rounds int) (early, late int64) {
 	}
 	return largest[0], largest[1]
 }
-
-func TestBulkyTableIsLeftOutOfCompaction(t *testing.T) {
-	db := open(t, tempPath(t), Options{Share: true})
-	require.NoError(t, db.SetSetting(t.Context(), place{"main", "t"}.settingKey(bulkyTopic), fmt.Sprint(bulkyTableBytes-1)))
-	bulky, usual := writer(t, db, valueTable(rows.Text, 0)), writer(t, db, account())
-	for id := range 3 {
-		upsert(t, bulky, fmt.Sprint(id, "|", strings.Repeat("x", bulkyRowBytes)))
-		upsert(t, usual, fmt.Sprint(id, "|false|A|", day1))
-		flush(t, db)
-		require.NoError(t, db.file.releaseIfIdle(0))
-	}
-	const groups = "(SELECT count(DISTINCT row_group_id) FROM pragma_storage_info('%s'))"
-	assert.Equal(t, []string{"3|1|3"}, ask(t, db, fmt.Sprintf("SELECT "+groups+", "+groups+", (SELECT count(*) FROM account)", "t", "account")))
-}

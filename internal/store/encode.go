@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -11,11 +12,27 @@ import (
 // maxPooledBytes keeps the buffer of a huge row from staying around.
 const maxPooledBytes = 4 << 20
 
+// DuckDB compresses a row group, and lets go of it, when it is full or committed.
+// Long rows never fill one, so a commit holds them all in memory, and their
+// commits have to be smaller. A row of up to plainRowBytes counts against the
+// queue's limits with its size, and a longer one with proportionally more, up to
+// maxWeightFactor times its size.
+const (
+	plainRowBytes   = 2 << 10
+	maxWeightFactor = 4
+)
+
+func rowWeight(size int64) int64 {
+	return min(max(size, size*size/plainRowBytes), maxWeightFactor*size)
+}
+
 // encoder turns rows into the text of a spool file.
 type encoder struct {
 	text     []byte
 	columns  []rows.Column
 	rowStart int
+	// weight is the sum of the rows' rowWeight.
+	weight int64
 	// keys encodes for the layout's keys.
 	keys *encoder
 	contents
@@ -43,9 +60,17 @@ func (e *encoder) recycle() {
 
 // begin starts a row. See layout for the arguments.
 func (e *encoder) begin(seq int64, keep, at []byte, by rows.DeletedBy) {
-	e.rowStart, e.partial = len(e.text), e.partial || len(keep) > 0
+	e.rowStart = len(e.text)
+	if e.rows == 0 {
+		e.firstSeq = seq
+	}
+	if len(keep) > 0 {
+		e.partial = true
+		e.keepsValues = e.keepsValues || !isTombstoneMask(string(keep))
+	}
 	text := append(strconv.AppendInt(e.text, seq, 10), ',')
-	text = append(append(append(append(text, keep...), ','), at...), ',')
+	text = append(append(text, keep...), ',')
+	text = append(append(text, at...), ',')
 	if by != "" {
 		text = appendQuoted(text, []byte(by))
 	}
@@ -67,7 +92,7 @@ func (e *encoder) cells(batch *rows.Batch, row []rows.Cell, first int) {
 			requirements[i].observe(kind, value)
 		}
 		switch {
-		case !cell.Plain():
+		case !cell.Plain(), len(value) > rows.BatchBytes:
 			text = appendQuoted(text, value)
 		case kind == rows.Text || kind == rows.JSON || cell.Misfit():
 			text = append(append(append(text, '"'), value...), '"')
@@ -89,19 +114,25 @@ func (e *encoder) flag(i int, deleted bool) {
 func (e *encoder) end() {
 	e.text = append(e.text, '\n')
 	size := len(e.text) - e.rowStart
-	e.rows, e.bytes, e.longestRow = e.rows+1, int64(len(e.text)), max(e.longestRow, size)
-	if size > bulkyRowBytes {
-		e.bulkyBytes += int64(size)
-	}
+	e.rows++
+	e.bytes = int64(len(e.text))
+	e.longestRow = max(e.longestRow, size)
+	e.weight += rowWeight(int64(size))
 }
 
+// appendQuoted writes a CSV field in quotes.
 func appendQuoted(dst, text []byte) []byte {
+	if len(text) > rows.BatchBytes {
+		// Growing by steps would leave several copies of a long value for the collector.
+		dst = slices.Grow(dst, len(text)+bytes.Count(text, []byte{'"'})+rows.BatchBytes)
+	}
 	dst = append(dst, '"')
 	for {
 		quote := bytes.IndexByte(text, '"')
 		if quote < 0 {
 			return append(append(dst, text...), '"')
 		}
-		dst, text = append(append(dst, text[:quote+1]...), '"'), text[quote+1:]
+		dst = append(append(dst, text[:quote+1]...), '"')
+		text = text[quote+1:]
 	}
 }

@@ -129,7 +129,6 @@ func (l *load) run() {
 		l.empty = true
 	}
 	l.catchUpHistory()
-	l.noteBulk()
 	for rest := l.segments; len(rest) > 0 && l.s.err == nil; {
 		layout := rest[0].layout
 		size := slices.IndexFunc(rest, func(g *segment) bool { return g.layout != layout })
@@ -173,9 +172,10 @@ func (l *load) store(gs segments) {
 		return
 	}
 	for len(gs) > 0 && l.s.err == nil {
-		size, bytes := 0, int64(0)
-		for size < len(gs) && bytes < mergeBytes-segmentBytes/2 {
-			size, bytes = size+1, bytes+gs[size].bytes
+		size, bytes := 1, gs[0].bytes
+		for size < len(gs) && bytes+gs[size].bytes <= mergeBytes+segmentBytes/2 {
+			bytes += gs[size].bytes
+			size++
 		}
 		l.s.execf("CREATE OR REPLACE TEMP TABLE %s AS FROM %s", stage, gs[:size].read(types))
 		step(gs[:size])

@@ -28,7 +28,7 @@ func (db *DB) runLoader(ctx context.Context) {
 		var taken []*work
 		var reach Mark
 		taken, reach, last = db.queue.take()
-		for _, round := range rounds(taken) {
+		for _, round := range rounds(db.splitByCopiedBytes(ctx, taken)) {
 			db.loadRound(ctx, round)
 		}
 		for _, k := range taken {
@@ -143,6 +143,7 @@ func (s *session) commit(round []*work) []*load {
 		transaction = s.checkpointed
 	}
 	transaction(func() {
+		s.noteWrittenTables(loads)
 		waste, large := int64(0), false
 		for _, l := range loads {
 			l.run()

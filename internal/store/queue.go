@@ -119,14 +119,15 @@ func (q *queue) extend(w *Writer) *work {
 // addRows appends encoded rows to the writer's last segment, or to a new one.
 func (q *queue) addRows(ctx context.Context, w *Writer, l *layout, e *encoder) error {
 	q.mu.Lock()
-	err := q.until(ctx, func() bool { return q.bytes < maxWaitingBytes || q.closed })
+	// Below loadAtBytes no load has been asked for, so waiting would never end.
+	err := q.until(ctx, func() bool { return q.bytes < loadAtBytes || q.bytes+e.weight <= maxWaitingBytes || q.closed })
 	q.mu.Unlock()
 	if err != nil {
 		return err
 	}
 	return q.add(w, func(k *work) error {
 		gs := k.segments
-		if len(gs) == 0 || gs[len(gs)-1].layout != l || gs[len(gs)-1].bytes >= segmentBytes {
+		if len(gs) == 0 || !gs[len(gs)-1].takes(l, e) {
 			gs = append(gs, w.db.spool.newSegment(l))
 		}
 		if err := gs[len(gs)-1].append(e); err != nil {
@@ -134,8 +135,8 @@ func (q *queue) addRows(ctx context.Context, w *Writer, l *layout, e *encoder) e
 			return w.stream.report()
 		}
 		k.segments = gs
-		weight := e.bytes + bulkySurcharge*e.bulkyBytes
-		if q.bytes += weight; q.bytes >= loadAtBytes && q.bytes-weight < loadAtBytes {
+		q.bytes += e.weight
+		if q.bytes >= loadAtBytes && q.bytes-e.weight < loadAtBytes {
 			q.want(true)
 		}
 		return nil

@@ -20,7 +20,7 @@ type rowEvent struct {
 	cursorRank sql.NullInt64
 }
 
-func (e *rowEvent) isTombstone() bool { return e.keep == tombstoneMask || e.keep == removalMask }
+func (e *rowEvent) isTombstone() bool { return isTombstoneMask(e.keep) }
 
 // keeps reports whether the event leaves column i as it was.
 func (e *rowEvent) keeps(i int) bool { return e.isTombstone() || i < len(e.keep) && e.keep[i] == '1' }

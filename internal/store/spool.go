@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -50,7 +51,7 @@ func (s *spool) newSegment(l *layout) *segment {
 //
 //	seq   the order of arrival
 //	keep  null for a whole row; otherwise a 1 for each column that keeps its
-//	      stored value and a 0 for each other, or tombstoneMask
+//	      stored value and a 0 for each other, or tombstoneMask or removalMask
 //	at, why  the row's _deleted_at and _deleted_by
 type layout struct {
 	columns []rows.Column
@@ -76,27 +77,57 @@ const tombstoneMask = "x"
 type contents struct {
 	rows, bytes int64
 	longestRow  int
-	// bulkyBytes is the part of bytes that is in bulky rows.
-	bulkyBytes int64
-	// partial is set if any row has a keep.
-	partial      bool
+	// firstSeq is the seq of the first row. The others follow it without gaps.
+	firstSeq int64
+	// partial is set if any row has a keep mask, and keepsValues if any of those is no tombstone.
+	partial, keepsValues bool
+	// requirements has an entry for each column of the layout.
 	requirements []columnRequirements
 }
 
+// include adds rows that follow those of c.
 func (c *contents) include(other *contents) {
-	c.rows, c.bytes, c.longestRow = c.rows+other.rows, c.bytes+other.bytes, max(c.longestRow, other.longestRow)
-	c.partial, c.bulkyBytes = c.partial || other.partial, c.bulkyBytes+other.bulkyBytes
+	if c.rows == 0 {
+		c.firstSeq = other.firstSeq
+	}
+	c.rows += other.rows
+	c.bytes += other.bytes
+	c.longestRow = max(c.longestRow, other.longestRow)
+	c.partial = c.partial || other.partial
+	c.keepsValues = c.keepsValues || other.keepsValues
 	for i := range other.requirements {
 		c.requirements[i].include(other.requirements[i])
 	}
 }
 
-// segment is one spool file.
+// segment is one spool file, or some consecutive rows of one.
 type segment struct {
 	path   string
 	layout *layout
-	keys   *segment
+	// keys is the file of layout.keys, if there is one.
+	keys *segment
 	contents
+	// isPart is set when the file may have rows besides those that contents counts.
+	isPart bool
+	// copiedBytes is the size of the stored rows that loading these would copy, if that was measured.
+	copiedBytes int64
+}
+
+// part returns the rows from seq on. Their bytes stay those of the whole file, all of which is parsed.
+func (g *segment) part(seq int64) *segment {
+	part := *g
+	part.isPart = true
+	part.firstSeq = seq
+	part.rows -= seq - g.firstSeq
+	return &part
+}
+
+func (g *segment) endBefore(seq int64) { g.rows = seq - g.firstSeq }
+
+// takes reports whether the encoded rows may be appended. A write that was
+// cancelled leaves a gap in seq, which a segment must not have.
+func (g *segment) takes(l *layout, e *encoder) bool {
+	return g.layout == l && g.bytes < segmentBytes && e.firstSeq == g.firstSeq+g.rows
 }
 
 // append opens the file each time, as thousands of streams may be under way.
@@ -143,13 +174,21 @@ var globEscapes = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
 // not split between threads, since DuckDB can only guess where a row starts in
 // text that has line breaks.
 func (gs segments) read(types []sqlType) string {
-	longest := max(gs.total().longestRow+1024, 256<<10)
-	return fmt.Sprintf(`read_csv([%s], columns = {seq: 'BIGINT', keep: 'VARCHAR', "at": 'TIMESTAMPTZ', why: 'VARCHAR', %s},
+	total := gs.total()
+	longest := max(total.longestRow+1024, 256<<10)
+	// Successive parts of one file are read together.
+	files := slices.CompactFunc(slices.Clone(gs), func(a, b *segment) bool { return a.path == b.path })
+	source := fmt.Sprintf(`read_csv([%s], columns = {seq: 'BIGINT', keep: 'VARCHAR', "at": 'TIMESTAMPTZ', why: 'VARCHAR', %s},
 		auto_detect = false, header = false, delim = ',', quote = '"', escape = '"', new_line = '\n', allow_quoted_nulls = false,
 		hive_partitioning = false, parallel = false, max_line_size = %d, buffer_size = %d)`,
-		list(gs, func(_ int, g *segment) string { return literal(globEscapes.Replace(g.path)) }),
+		list(files, func(_ int, g *segment) string { return literal(globEscapes.Replace(g.path)) }),
 		list(types, func(i int, t sqlType) string { return fmt.Sprintf("c%d: '%s'", i, t) }),
 		longest, max(longest, 1<<20))
+	if slices.ContainsFunc(gs, func(g *segment) bool { return g.isPart }) {
+		last := gs[len(gs)-1]
+		return fmt.Sprintf("(FROM %s WHERE seq >= %d AND seq < %d)", source, total.firstSeq, last.firstSeq+last.rows)
+	}
+	return source
 }
 
 // cell is the name of a layout's column in SQL.

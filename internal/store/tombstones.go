@@ -5,9 +5,12 @@ import "source-salesforce/internal/rows"
 // removalMask is the tombstoneMask of a tombstone that removes its row.
 const removalMask = "r"
 
+// isTombstone is the condition for a staged row that has either mask.
 const isTombstone = "(coalesce(keep, '') IN ('" + tombstoneMask + "', '" + removalMask + "'))"
 
-// bury marks the rows of tombstones, without reading their values. A purge is
+func isTombstoneMask(keep string) bool { return keep == tombstoneMask || keep == removalMask }
+
+// applyTombstones marks the rows of tombstones, without reading their values. A purge is
 // final, so it applies whatever the stored cursor, which may lie in the future.
 func (l *load) applyTombstones(tombstones string) {
 	s, table, now := l.s, l.target.place, l.s.tick()
