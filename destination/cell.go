@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"source-salesforce/internal/rows"
@@ -13,6 +14,10 @@ import (
 // cellOf copies a value into the batch as a cell of the given kind, or as a misfit.
 func cellOf(batch *rows.Batch, line []byte, v scan.Value, kind rows.Kind) rows.Cell {
 	start := len(batch.Buf)
+	if size := v.End - v.Start; size > rows.BatchBytes {
+		// Leave room for the rest of the row, so that a long value is copied only once.
+		batch.Buf = slices.Grow(batch.Buf, size+rows.BatchBytes)
+	}
 	var cell rows.Cell
 	switch {
 	case v.Type == scan.Null:

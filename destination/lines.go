@@ -2,39 +2,61 @@ package destination
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-
-	"source-salesforce/internal/rows"
 )
 
-var errLineTooLong = fmt.Errorf("it is longer than %d MB", rows.MaxRowBytes>>20)
+// MaxLineBytes is the longest line of input that Write accepts, without its line
+// ending. DuckDB holds several copies of a row while it parses, merges and
+// compresses it, and this is the most for which a write stays within 512 MB.
+const MaxLineBytes = 16 << 20
 
-// lineReader splits the input. Unlike bufio.Scanner, it looks at each byte of a huge line once.
-type lineReader struct{ buffered *bufio.Reader }
+const readBufferBytes = 1 << 20
 
-func newLineReader(ctx context.Context, in io.Reader) lineReader {
-	return lineReader{bufio.NewReaderSize(cancellable{ctx, in}, 1<<20)}
+var errLineTooLong = &limitError{fmt.Sprintf("it is longer than %d MB", MaxLineBytes>>20)}
+
+// limitError says that a line may be valid, but is too large to take.
+type limitError struct{ reason string }
+
+func (e *limitError) Error() string { return e.reason }
+
+// lineReader splits the input. Unlike bufio.Scanner, it looks at each byte of a long line once.
+type lineReader struct {
+	buffered *bufio.Reader
+	// long holds a line that does not fit the buffer. It is made once, at its full size.
+	long []byte
 }
 
-// next returns a line, which is valid until the next call. The last comes with io.EOF.
-func (r lineReader) next() ([]byte, error) {
-	var long []byte
-	for {
-		part, err := r.buffered.ReadSlice('\n')
-		more := errors.Is(err, bufio.ErrBufferFull)
-		if !more && long == nil {
-			return part, err
-		}
-		if long = append(long, part...); len(long) > rows.MaxRowBytes {
+func newLineReader(ctx context.Context, in io.Reader) *lineReader {
+	return &lineReader{buffered: bufio.NewReaderSize(cancellable{ctx, in}, readBufferBytes)}
+}
+
+// next returns a line, which is valid until the next call. The last comes with
+// io.EOF. A line that is too long is refused without reading the rest of it.
+func (r *lineReader) next() ([]byte, error) {
+	part, err := r.buffered.ReadSlice('\n')
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return part, err
+	}
+	const longest = MaxLineBytes + len("\r\n")
+	if r.long == nil {
+		r.long = make([]byte, 0, longest)
+	}
+	line := append(r.long, part...)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		part, err = r.buffered.ReadSlice('\n')
+		if len(line)+len(part) > longest {
 			return nil, errLineTooLong
 		}
-		if !more {
-			return long, err
-		}
+		line = append(line, part...)
 	}
+	if len(bytes.TrimRight(line, "\r\n")) > MaxLineBytes {
+		return nil, errLineTooLong
+	}
+	return line, err
 }
 
 // cancellable gives up a read when its context ends. A read of standard input

@@ -2,9 +2,19 @@ package destination
 
 import (
 	"errors"
+	"fmt"
 	"unicode/utf8"
 
 	"source-salesforce/internal/scan"
+)
+
+// maxMembers bounds the keys of a record's data and the stream states of a global
+// state. Each takes many times more memory than its few bytes of the line.
+const maxMembers = 100_000
+
+var (
+	errTooManyKeys   = &limitError{fmt.Sprintf("its record has more than %d keys", maxMembers)}
+	errTooManyStates = &limitError{fmt.Sprintf("its state has more than %d stream states", maxMembers)}
 )
 
 // message is one line, taken apart. It points into the line, and is reused for the next.
@@ -68,8 +78,13 @@ func (m *message) parseRecord(j *scan.JSON) {
 		switch key := j.Key(); {
 		case string(key) == "data" && j.Peek() == '{':
 			j.Pos++
-			m.hasData, m.data = true, m.data[:0]
+			m.hasData = true
+			m.data = m.data[:0]
 			for first := true; j.More('}', first); first = false {
+				if len(m.data) == maxMembers {
+					j.Err = errTooManyKeys
+					return
+				}
 				m.data = append(m.data, member{j.Key(), j.Value()})
 			}
 		case string(key) == "stream":

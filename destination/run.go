@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/fault"
@@ -18,6 +19,10 @@ import (
 
 // maxBuffered is how many streams may hold a batch's memory at once.
 const maxBuffered = 128
+
+// collectAfterBytes is the length of a line whose copies are collected at once. Left
+// to itself, the collector would let the heap grow to twice their size.
+const collectAfterBytes = 4 << 20
 
 // run is one write command.
 type run struct {
@@ -84,6 +89,9 @@ func (r *run) readAll(ctx context.Context, in io.Reader) error {
 	for number := 1; ; number++ {
 		line, err := lines.next()
 		ended := errors.Is(err, io.EOF)
+		if errors.Is(err, errLineTooLong) {
+			return brokenLine(number, err)
+		}
 		if err != nil && !ended {
 			return fmt.Errorf("read line %d of the input: %w", number, err)
 		}
@@ -98,6 +106,9 @@ func (r *run) readAll(ctx context.Context, in io.Reader) error {
 				return err
 			}
 		}
+		if len(line) > collectAfterBytes {
+			debug.FreeOSMemory()
+		}
 		if ended {
 			return nil
 		}
@@ -106,6 +117,10 @@ func (r *run) readAll(ctx context.Context, in io.Reader) error {
 
 // brokenLine quotes nothing of the line, which may hold personal data.
 func brokenLine(number int, cause error) error {
+	if _, tooLarge := errors.AsType[*limitError](cause); tooLarge {
+		return (&fault.Error{Kind: fault.System, Cause: fmt.Errorf("read line %d of the input: %w", number, cause)}).
+			Fix("Deselect the field or the stream that is so large, or have the source send it in parts.")
+	}
 	if errors.Is(cause, io.ErrUnexpectedEOF) {
 		return fault.Transientf("line %d of the input is cut off", number).Fix("See why the source stopped, then run again from the last echoed state.")
 	}
@@ -121,6 +136,9 @@ func (r *run) take(ctx context.Context, m *message, number int) error {
 		var state airbyte.State
 		if !bytes.HasPrefix(m.state, []byte("{")) {
 			return brokenLine(number, errors.New(`it has no "state" object`))
+		}
+		if countStreamStates(m.state) > maxMembers {
+			return brokenLine(number, errTooManyStates)
 		}
 		if err := json.Unmarshal(m.state, &state); err != nil {
 			return brokenLine(number, err)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/semaphore"
 
@@ -81,6 +82,28 @@ func (r *run) hold(state heldState) {
 		}
 	}
 	r.held = append(r.held, state)
+}
+
+// countStreamStates counts the stream states of a global state without decoding
+// them. Like encoding/json, it takes a key in any letter case.
+func countStreamStates(state []byte) (count int) {
+	members(state, func(key string, global []byte) {
+		if !strings.EqualFold(key, "global") {
+			return
+		}
+		members(global, func(key string, states []byte) {
+			if !strings.EqualFold(key, "stream_states") {
+				return
+			}
+			j := scan.JSON{Buf: states}
+			j.Expect('[')
+			for first := true; j.More(']', first); first = false {
+				j.Value()
+				count++
+			}
+		})
+	})
+	return count
 }
 
 // withStats copies a state with all its keys, and sets its destinationStats.
