@@ -29,6 +29,9 @@ type section struct {
 var sections = []section{
 	{"speed", (*bench).speed},
 	{"text", (*bench).largeText},
+	{"rows", (*bench).longRows},
+	{"repeats", (*bench).repeatedKeys},
+	{"lines", (*bench).longLines},
 	{"calls", (*bench).calls},
 	{"network", (*bench).network},
 	{"streaming", (*bench).streaming},
@@ -41,7 +44,7 @@ func main() {
 	flag.IntVar(&b.rows, "rows", 500_000, "rows of the speed section")
 	flag.IntVar(&b.runs, "runs", 3, "timed runs of each measure; the median counts")
 	flag.StringVar(&b.binary, "binary", "", "the binary to measure; by default the module is built")
-	only := flag.String("only", "speed,text,calls,network,streaming", "the sections to run; scale and soak are long, and run only when named")
+	only := flag.String("only", "speed,text,rows,repeats,lines,calls,network,streaming", "the sections to run; scale and soak are long, and run only when named")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ",")); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

@@ -37,9 +37,11 @@ func memoryMB(pid int, key string) float64 {
 }
 
 // pipeline runs the commands, each feeding the next.
-func (b *bench) pipeline(commands ...[]string) (s sample, err error) {
+func (b *bench) pipeline(commands ...[]string) (sample, error) { return b.pipelineFrom(nil, commands...) }
+
+// pipelineFrom is pipeline with an input for the first command, which it closes.
+func (b *bench) pipelineFrom(input *os.File, commands ...[]string) (s sample, err error) {
 	var processes []*exec.Cmd
-	var input *os.File
 	began := time.Now()
 	for i, args := range commands {
 		process := exec.Command(b.binary, args...)
