@@ -11,7 +11,7 @@ import (
 
 // MaxLineBytes is the longest line of input that Write accepts, without its line
 // ending. DuckDB holds several copies of a row while it parses, merges and
-// compresses it, and this is the most for which a write stays within 512 MB.
+// compresses it, and this keeps a write of many such lines within 512 MB.
 const MaxLineBytes = 16 << 20
 
 const readBufferBytes = 1 << 20
