@@ -11,7 +11,8 @@ import (
 	"source-salesforce/internal/scan"
 )
 
-// cellOf copies a value into the batch as a cell of the given kind, or as a misfit.
+// cellOf copies a value into the batch as a cell of the given kind, or as a
+// misfit, which is stored as text, if it is not of that kind.
 func cellOf(batch *rows.Batch, line []byte, v scan.Value, kind rows.Kind) rows.Cell {
 	start := len(batch.Buf)
 	if size := v.End - v.Start; size > rows.BatchBytes {
@@ -38,15 +39,17 @@ func cellOf(batch *rows.Batch, line []byte, v scan.Value, kind rows.Kind) rows.C
 	case rows.LocalTimestamp:
 		kind = rows.Timestamp
 	}
-	if cell = batch.Canonical(kind, cell); cell.Misfit() {
-		if respelled := batch.Canonical(kind, batch.Store(respell(batch.Text(cell), kind))); !respelled.Misfit() {
-			return respelled
+	cell = batch.Canonical(kind, cell)
+	if cell.Misfit() {
+		normalized := batch.Canonical(kind, batch.Store(normalizeSpelling(batch.Text(cell), kind)))
+		if !normalized.Misfit() {
+			return normalized
 		}
 	}
 	return cell
 }
 
-// appendCompact takes valid JSON.
+// appendCompact appends valid JSON without its white space.
 func appendCompact(dst, value []byte) []byte {
 	if value[0] == '"' || !bytes.ContainsAny(value, " \t\r") {
 		return append(dst, value...)
@@ -62,8 +65,9 @@ var (
 	midnight     = regexp.MustCompile(`[T ]00:00:00(\.0+)?(Z|\+00:?00)?$`)
 )
 
-// respell rewrites the spellings that databases print, where they mean the same.
-func respell(text []byte, kind rows.Kind) []byte {
+// normalizeSpelling rewrites what databases print, such as 1 for true or a space
+// for the T of a timestamp, into the spelling that the protocol asks for.
+func normalizeSpelling(text []byte, kind rows.Kind) []byte {
 	const longest = 64
 	switch {
 	case len(text) > longest:

@@ -29,14 +29,14 @@ func TestSpecFileIsCurrent(t *testing.T) {
 	assert.JSONEq(t, `{"type":"SPEC","spec":`+string(committed)+`}`, out.String())
 }
 
-func (s *site) check(config string) printed {
+func (s *fixture) check(config string) printed {
 	var out bytes.Buffer
 	require.NoError(s.t, Check(s.t.Context(), &out, config))
 	return parseOutput(s.t, out.Bytes())
 }
 
 func TestCheckPassesAndCreatesNothing(t *testing.T) {
-	s := newSite(t, `"shema":"x"`, `"delete_mode":" Hard "`)
+	s := newFixture(t, `"shema":"x"`, `"delete_mode":" Hard "`)
 	p := s.check(s.config)
 	assert.Equal(t, "SUCCEEDED", p.status.Status)
 	assert.Contains(t, p.logs, `"shema" is not a setting and has no effect. Did you mean "schema"?`)
@@ -46,7 +46,7 @@ func TestCheckPassesAndCreatesNothing(t *testing.T) {
 }
 
 func TestBadConfigNamesTheKeyAndTheFix(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	notDuckDB, _ := json.Marshal(s.file("notes.txt", "some text"))
 	for config, want := range map[string]string{
 		``:                       "is empty",
@@ -72,7 +72,7 @@ func TestUnmountedLocalFails(t *testing.T) {
 	}
 	t.Setenv("AIRBYTE_ENTRYPOINT", "source-salesforce destination")
 	for _, path := range []string{"/local/a.duckdb", "a.duckdb"} {
-		s := newSite(t)
+		s := newFixture(t)
 		s.config = s.file("config.json", `{"destination_path":"`+path+`"}`)
 		assert.Contains(t, s.check(s.config).status.Message, "/local/a.duckdb would vanish with the container, as /local is not mounted. Mount a volume")
 		_, err := s.try("")
@@ -89,7 +89,7 @@ func TestBadCatalogWritesNothing(t *testing.T) {
 		configured("s", "append_dedup", "", ""):                                       `streams[0].primary_key of "s" is missing`,
 		configured("s", "append", "", `,"generation_id":5,"minimum_generation_id":3`): `streams[0].minimum_generation_id of "s" is 3`,
 	} {
-		s := newSite(t)
+		s := newFixture(t)
 		_, err := s.try(stream)
 		assert.ErrorContains(t, err, want)
 		assert.NoFileExists(t, s.path)

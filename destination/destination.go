@@ -1,5 +1,28 @@
 // Package destination is the Airbyte destination that writes to a DuckDB file.
 // Its commands print protocol messages and nothing else.
+//
+// A write goes like this:
+//
+//  1. Each stream of the catalog becomes a table. Its JSON Schema gives the
+//     columns' types (stream.go, property.go), and the file remembers the names
+//     that were chosen (names.go).
+//  2. The input is read one line at a time (lines.go, message.go). A record becomes
+//     a row in its stream's batch (record.go, cell.go), and a full batch goes to
+//     the store, which merges and commits in the background.
+//  3. A state sends the batches that it covers to the store, and is printed back,
+//     or echoed, once they are committed (state.go).
+//  4. An overwrite collects its rows in another table. At the end of the input that
+//     table replaces the old one, if the stream was read to its end (overwrite.go).
+//
+// These always hold:
+//
+//   - A state is echoed only when the records before it will survive a crash, since
+//     the source does not send them again.
+//   - A line that cannot be taken fails the run by its number. No later state is
+//     echoed, and no overwrite is swapped in.
+//   - A value is never dropped for having the wrong type. Its column widens instead.
+//   - Lines, batches and waiting states are bounded in bytes, so memory does not
+//     grow with the input.
 package destination
 
 import (
@@ -22,7 +45,7 @@ func Check(ctx context.Context, out io.Writer, configPath string) error {
 	output := airbyte.NewOutput(out)
 	cfg, err := loadConfig(configPath, output.Log)
 	if err == nil {
-		err = cfg.vanishes()
+		err = cfg.checkDurable()
 	}
 	if err == nil {
 		err = store.Probe(ctx, cfg.Path, cfg.storeOptions(output.Log))
@@ -47,7 +70,7 @@ func write(ctx context.Context, in io.Reader, output *airbyte.Output, configPath
 	if err != nil {
 		return err
 	}
-	if err := cfg.vanishes(); err != nil {
+	if err := cfg.checkDurable(); err != nil {
 		output.Log.Warnf("%v", err)
 	}
 	streams, err := readStreams(catalogPath)
@@ -59,7 +82,8 @@ func write(ctx context.Context, in io.Reader, output *airbyte.Output, configPath
 		return err
 	}
 	r := newRun(db, output, streams)
-	if err = r.open(ctx, cfg.Schema); err == nil {
+	err = r.open(ctx, cfg.Schema)
+	if err == nil {
 		err = r.consume(ctx, in)
 	}
 	return cmp.Or(err, db.Close())

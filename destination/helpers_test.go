@@ -15,21 +15,21 @@ import (
 	"source-salesforce/internal/store"
 )
 
-// site is a config and its DuckDB file.
-type site struct {
+// fixture is a config and its DuckDB file.
+type fixture struct {
 	t                 testing.TB
 	dir, config, path string
 }
 
-// newSite takes further members of the config.
-func newSite(t testing.TB, settings ...string) *site {
-	s := &site{t: t, dir: t.TempDir()}
+// newFixture takes further members of the config.
+func newFixture(t testing.TB, settings ...string) *fixture {
+	s := &fixture{t: t, dir: t.TempDir()}
 	s.path = filepath.Join(s.dir, "out.duckdb")
 	s.config = s.file("config.json", "{"+strings.Join(append(settings, fmt.Sprintf(`"destination_path":%q`, s.path)), ",")+"}")
 	return s
 }
 
-func (s *site) file(name, text string) string {
+func (s *fixture) file(name, text string) string {
 	path := filepath.Join(s.dir, name)
 	require.NoError(s.t, os.WriteFile(path, []byte(text), 0o600))
 	return path
@@ -83,11 +83,11 @@ func parseOutput(t testing.TB, out []byte) (p printed) {
 	return p
 }
 
-func (s *site) catalog(streams string) string {
+func (s *fixture) catalog(streams string) string {
 	return s.file("catalog.json", `{"streams":[`+streams+`]}`)
 }
 
-func (s *site) try(streams string, lines ...string) (printed, error) {
+func (s *fixture) try(streams string, lines ...string) (printed, error) {
 	var out bytes.Buffer
 	err := Write(s.t.Context(), strings.NewReader(strings.Join(lines, "\n")), &out, s.config, s.catalog(streams))
 	p := parseOutput(s.t, out.Bytes())
@@ -95,7 +95,7 @@ func (s *site) try(streams string, lines ...string) (printed, error) {
 	return p, err
 }
 
-func (s *site) write(streams string, lines ...string) printed {
+func (s *fixture) write(streams string, lines ...string) printed {
 	s.t.Helper()
 	p, err := s.try(streams, lines...)
 	require.NoError(s.t, err)
@@ -103,7 +103,7 @@ func (s *site) write(streams string, lines ...string) printed {
 }
 
 // ask returns a query's rows, with | between the values. Strings lose their quotes.
-func (s *site) ask(sql string) []string {
+func (s *fixture) ask(sql string) []string {
 	s.t.Helper()
 	db, err := store.Open(s.t.Context(), s.path, store.Options{ReadOnly: true})
 	require.NoError(s.t, err)

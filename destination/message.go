@@ -120,8 +120,8 @@ func rawOf(line []byte, v scan.Value) []byte {
 	return line[v.Start:v.End]
 }
 
-// below returns the value that the path leads to within v, or a null.
-func below(line []byte, v scan.Value, path []string) scan.Value {
+// valueAt returns the value that the path leads to within v, or a null.
+func valueAt(line []byte, v scan.Value, path []string) scan.Value {
 	for _, step := range path {
 		if v.Type != scan.Nested || line[v.Start] != '{' {
 			return scan.Value{}

@@ -14,6 +14,7 @@ import (
 // addAirbyteCells adds the cells of airbyteColumns.
 func (s *stream) addAirbyteCells(m *message) {
 	batch := &s.batch
+	// add takes the buffer with a value appended. If nothing was appended, the cell is null.
 	add := func(kind rows.Kind, text []byte) {
 		cell := rows.Null
 		if len(text) > len(batch.Buf) {
@@ -42,12 +43,13 @@ func (s *stream) addAirbyteCells(m *message) {
 	}
 	add(rows.JSON, append(meta, '}'))
 	extra, separator := batch.Buf, byte('{')
-	for _, stray := range s.strays {
-		s.warnOnce(string(stray.key), "%s: %.80q is not in the catalog's schema, and goes into the column _airbyte_extra")
-		extra = appendCompact(append(scan.AppendString(append(extra, separator), stray.key), ':'), rawOf(m.line, stray.value))
+	for _, unknown := range s.unknown {
+		s.warnOnce(string(unknown.key), "%s: %.80q is not in the catalog's schema, and goes into the column _airbyte_extra")
+		extra = append(scan.AppendString(append(extra, separator), unknown.key), ':')
+		extra = appendCompact(extra, rawOf(m.line, unknown.value))
 		separator = ','
 	}
-	if len(s.strays) > 0 {
+	if len(s.unknown) > 0 {
 		extra = append(extra, '}')
 	}
 	add(rows.JSON, extra)

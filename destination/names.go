@@ -14,12 +14,12 @@ import (
 	"source-salesforce/internal/store"
 )
 
-// namesKey is the setting that holds a list of naming. The file's format version covers it.
+// namesKey is the setting that holds a list of streamNames. The file's format version covers it.
 const namesKey = store.NamesSetting
 
-// naming is the names that a stream was given. They are kept so that two which
+// streamNames is the names that a stream was given. They are kept so that two which
 // differ only in letter case never trade places.
-type naming struct {
+type streamNames struct {
 	Namespace string `json:"namespace,omitempty"`
 	Stream    string `json:"stream"`
 	Schema    string `json:"schema"`
@@ -54,11 +54,11 @@ func schemaName(namespace string) string {
 	return name
 }
 
-// taken is a set of names in lower case.
-type taken map[string]bool
+// nameSet is a set of names in lower case.
+type nameSet map[string]bool
 
 // claim returns the wanted name, with a number if it is taken in any of the scopes.
-func (t taken) claim(wanted string, scopes ...string) string {
+func (t nameSet) claim(wanted string, scopes ...string) string {
 	name := wanted
 	isTaken := func(scope string) bool { return t[scope+"\x00"+strings.ToLower(name)] }
 	for n := 2; slices.ContainsFunc(scopes, isTaken); n++ {
@@ -71,7 +71,7 @@ func (t taken) claim(wanted string, scopes ...string) string {
 }
 
 // claimTable also claims the name of the table's view, whose schema could be a namespace too.
-func (t taken) claimTable(schema, wanted string) string {
+func (t nameSet) claimTable(schema, wanted string) string {
 	return t.claim(wanted, schema, schema+"_live")
 }
 
@@ -81,12 +81,12 @@ func nameStreams(ctx context.Context, db *store.DB, streams []*stream, defaultSc
 	if err != nil {
 		return err
 	}
-	var namings []*naming
-	if err := json.Unmarshal([]byte(cmp.Or(saved, "[]")), &namings); err != nil || slices.Contains(namings, nil) {
+	var allNames []*streamNames
+	if err := json.Unmarshal([]byte(cmp.Or(saved, "[]")), &allNames); err != nil || slices.Contains(allNames, nil) {
 		return fault.Configf("the setting %s in _sync.settings is damaged", namesKey).Fix("Delete that row.")
 	}
-	tables, known := taken{}, map[[3]string]*naming{}
-	for _, n := range namings {
+	tables, known := nameSet{}, map[[3]string]*streamNames{}
+	for _, n := range allNames {
 		tables.claimTable(n.Schema, n.Table)
 		known[[3]string{n.Schema, n.Namespace, n.Stream}] = n
 	}
@@ -94,8 +94,8 @@ func nameStreams(ctx context.Context, db *store.DB, streams []*stream, defaultSc
 		schema := schemaName(cmp.Or(s.Stream.Namespace, defaultSchema))
 		n := known[[3]string{schema, s.Stream.Namespace, s.Stream.Name}]
 		if n == nil {
-			n = &naming{Namespace: s.Stream.Namespace, Stream: s.Stream.Name, Schema: schema, Table: tables.claimTable(schema, tableName(s.Stream.Name))}
-			namings = append(namings, n)
+			n = &streamNames{Namespace: s.Stream.Namespace, Stream: s.Stream.Name, Schema: schema, Table: tables.claimTable(schema, tableName(s.Stream.Name))}
+			allNames = append(allNames, n)
 		}
 		if n.Table != strings.ToLower(s.Stream.Name) {
 			log.Warnf("The stream %q goes into the table %q, as its own name is taken or unfit", s, n.Table)
@@ -103,16 +103,23 @@ func nameStreams(ctx context.Context, db *store.DB, streams []*stream, defaultSc
 		n.nameFields(s, log)
 		s.load = s.table(schema, n.Table)
 	}
-	text, err := json.Marshal(namings)
+	text, err := json.Marshal(allNames)
 	if err != nil {
 		return err
 	}
 	return db.SetSetting(ctx, namesKey, string(text))
 }
 
-// nameFields serves first the fields that had a name before, then those that are spelled as their column would be.
-func (n *naming) nameFields(s *stream, log logs.Logger) {
-	columns := taken{}
+// The passes in which fields get their columns' names. An earlier pass has first choice.
+const (
+	namedBefore = iota
+	spelledAsColumn
+	anyField
+)
+
+// nameFields gives each field a column name of its own, and remembers those that differ from the key.
+func (n *streamNames) nameFields(s *stream, log logs.Logger) {
+	columns := nameSet{}
 	for _, name := range store.ReservedColumns {
 		columns.claim(name, "")
 	}
@@ -122,17 +129,18 @@ func (n *naming) nameFields(s *stream, log logs.Logger) {
 	if n.Columns == nil {
 		n.Columns = map[string]string{}
 	}
-	for turn := range 3 {
+	for _, pass := range []int{namedBefore, spelledAsColumn, anyField} {
 		for i := range s.fields {
 			f := &s.fields[i]
 			key, wanted := strings.Join(f.path, "\x1f"), printable(strings.Join(f.path, "_"))
-			if !f.labelled {
+			if !f.isLabel {
 				wanted = strings.ToLower(wanted)
 			}
-			if f.Name != "" || turn == 0 && n.Columns[key] == "" || turn == 1 && wanted != key {
+			if f.Name != "" || pass == namedBefore && n.Columns[key] == "" || pass == spelledAsColumn && wanted != key {
 				continue
 			}
-			if f.Name = columns.claim(cmp.Or(n.Columns[key], wanted), ""); f.Name != key {
+			f.Name = columns.claim(cmp.Or(n.Columns[key], wanted), "")
+			if f.Name != key {
 				n.Columns[key] = f.Name
 			}
 			if !strings.EqualFold(f.Name, key) {

@@ -11,33 +11,44 @@ import (
 	"source-salesforce/internal/store"
 )
 
-// input is what the whole input has shown so far.
-type input struct {
+// inputProgress is what the whole input has shown so far.
+type inputProgress struct {
 	// sawData is set by any record or state, sawStatus by any stream's status,
 	// and sawError by an error trace.
 	sawData, sawStatus, sawError bool
 	// uncounted is the number of records that no state has counted.
 	uncounted int64
+	// held are the states that wait for a swap, and heldBytes their size.
 	held      []heldState
 	heldBytes int
 }
 
 // progress is what the input has shown of one stream.
 type progress struct {
+	// uncounted is the number of records since the stream's last state.
 	records, uncounted int64
-	status             string
+	// status is the last that a trace reported. INCOMPLETE is final.
+	status string
 	// readComplete is airbyte.Completion, from the last state.
 	readComplete *bool
 	// trailingState is set while a state follows the last record.
 	trailingState bool
-	swapped       bool
+	// swapped is set once the new rows have been told to replace the table.
+	swapped bool
 }
 
 func (p *progress) sawRecord() {
-	p.records, p.uncounted, p.trailingState = p.records+1, p.uncounted+1, false
+	p.records++
+	p.uncounted++
+	p.trailingState = false
 }
-func (p *progress) sawState() { p.uncounted, p.trailingState = 0, true }
 
+func (p *progress) sawState() {
+	p.uncounted = 0
+	p.trailingState = true
+}
+
+// readCompletions notes the read_complete that the Salesforce source puts in a stream's state.
 func (r *run) readCompletions(state *airbyte.State) {
 	var states []airbyte.StreamState
 	if state.Stream != nil {
@@ -53,7 +64,7 @@ func (r *run) readCompletions(state *airbyte.State) {
 	}
 }
 
-func (r *run) trace(trace *airbyte.Trace) {
+func (r *run) handleTrace(trace *airbyte.Trace) {
 	r.sawError = r.sawError || trace.Error != nil
 	if trace.StreamStatus != nil {
 		r.sawStatus = true
@@ -70,23 +81,25 @@ func (s *stream) chooseReplacement(ctx context.Context, db *store.DB) (err error
 		s.load.Replace = true
 		return nil
 	}
-	s.load.Generation = value(s.GenerationID)
-	if value(s.MinimumGenerationID) == 0 {
+	s.load.Generation = orZero(s.GenerationID)
+	if orZero(s.MinimumGenerationID) == 0 {
 		// A failed refresh has echoed states, so the source will not send its rows again.
 		s.load.Replace, err = db.Gathering(ctx, s.load.Schema, s.load.Name, s.load.Generation)
 		return err
 	}
 	oldest, err := db.OldestGeneration(ctx, s.load.Schema, s.load.Name)
-	s.load.Replace = oldest < value(s.MinimumGenerationID)
+	s.load.Replace = oldest < orZero(s.MinimumGenerationID)
 	return err
 }
 
-// fleeting reports that the stream's rows are thrown away unless this run swaps them in.
-func (s *stream) fleeting() bool { return s.load.Replace && s.load.Generation == 0 && !s.swapped }
+// discardedUnlessSwapped reports that the stream's rows are thrown away unless this run swaps them in.
+func (s *stream) discardedUnlessSwapped() bool {
+	return s.load.Replace && s.load.Generation == 0 && !s.swapped
+}
 
-// doubt says why the stream may not have been read to its end, or is empty.
-// The strongest signal comes first.
-func (r *run) doubt(s *stream) string {
+// incompleteReason says why the stream may not have been read to its end, or
+// returns "" if it was. The strongest signal comes first.
+func (r *run) incompleteReason(s *stream) string {
 	switch {
 	case s.status == airbyte.Complete:
 		return ""
@@ -96,11 +109,11 @@ func (r *run) doubt(s *stream) string {
 		return ""
 	case s.readComplete != nil:
 		return "its last state says that the read was not complete"
-	case r.sawStatus || !s.fleeting():
+	case r.sawStatus || !s.discardedUnlessSwapped():
 		return "the input ended without its COMPLETE status"
 	case r.sawError:
 		return "the source reported an error"
-	case (onPlatform() || value(s.MinimumGenerationID) > 0) && !s.trailingState:
+	case (onPlatform() || orZero(s.MinimumGenerationID) > 0) && !s.trailingState:
 		return "the input ended without a state after its last record"
 	}
 	return ""
@@ -108,17 +121,17 @@ func (r *run) doubt(s *stream) string {
 
 // finish commits the last rows, and swaps in the replacements that are whole.
 func (r *run) finish(ctx context.Context) error {
-	if err := r.handAllOn(ctx); err != nil {
+	if err := r.flushBatches(ctx); err != nil {
 		return err
 	}
-	var kept []string
+	var notSwapped []string
 	for _, s := range r.streams {
-		switch doubt := r.doubt(s); {
+		switch reason := r.incompleteReason(s); {
 		case !s.load.Replace, s.refused():
 		case !r.sawData && !r.sawStatus && !r.sawError:
 			r.log.Warnf("%s: the table stays as it was, since the input was empty", s)
-		case doubt != "":
-			kept = append(kept, s.String()+" ("+doubt+")")
+		case reason != "":
+			notSwapped = append(notSwapped, s.String()+" ("+reason+")")
 		default:
 			if err := s.writer.Complete(ctx, nil); err != nil {
 				return err
@@ -130,7 +143,7 @@ func (r *run) finish(ctx context.Context) error {
 		return err
 	}
 	for _, state := range r.held {
-		if !slices.ContainsFunc(state.covers, (*stream).fleeting) {
+		if !slices.ContainsFunc(state.covers, (*stream).discardedUnlessSwapped) {
 			if err := r.echoes.add(ctx, state.payload); err != nil {
 				return err
 			}
@@ -141,9 +154,9 @@ func (r *run) finish(ctx context.Context) error {
 			r.log.Infof("%s: record_count=%d, table %s.%s", s, s.records, s.load.Schema, s.load.Name)
 		}
 	}
-	if len(kept) > 0 {
+	if len(notSwapped) > 0 {
 		const listed = 10
-		return fault.Transientf("%d of the tables were not overwritten and stay as they were: %s", len(kept), strings.Join(kept[:min(len(kept), listed)], "; ")).
+		return fault.Transientf("%d of the tables were not overwritten and stay as they were: %s", len(notSwapped), strings.Join(notSwapped[:min(len(notSwapped), listed)], "; ")).
 			Fix("See why the source stopped, then run again.")
 	}
 	return nil

@@ -32,7 +32,7 @@ func TestOverwriteSwapsOnTheStrongestSignal(t *testing.T) {
 		"clear":                   {lines: []string{state("t", "null")}, platform: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t)
+			s := newFixture(t)
 			s.write(stream, record("t", `{"name":"old"}`))
 			if c.platform {
 				t.Setenv("WORKER_JOB_ID", "1")
@@ -49,7 +49,7 @@ func TestOverwriteSwapsOnTheStrongestSignal(t *testing.T) {
 }
 
 func TestOverwriteTakesTheNewSchemaAndSparesOtherTables(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	s.write(configured("t", "overwrite", people, "")+","+configured("other", "overwrite", people, ""), record("t", `{"id":1}`), record("other", `{"id":1}`))
 	p := s.write(configured("t", "overwrite", `"id":{"type":"date"},"n":{"type":"number"}`, ""), record("t", `{"n":1.5}`), state("t", "1"), state("t", "2"))
 	assert.Len(t, p.states, 2)
@@ -58,7 +58,7 @@ func TestOverwriteTakesTheNewSchemaAndSparesOtherTables(t *testing.T) {
 }
 
 func TestRefreshSurvivesAFailedAttempt(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	stream := func(generation, minimum int) string {
 		return configured("t", "append_dedup", people, byID+fmt.Sprintf(`,"generation_id":%d,"minimum_generation_id":%d`, generation, minimum))
 	}

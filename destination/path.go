@@ -25,7 +25,8 @@ func inImage() bool { return os.Getenv("AIRBYTE_ENTRYPOINT") != "" }
 
 // locate settles which file Path means.
 func (c *config) locate() *fault.Error {
-	switch c.Path = strings.TrimSpace(c.Path); {
+	c.Path = strings.TrimSpace(c.Path)
+	switch {
 	case c.Path == "":
 		return fault.Configf("destination_path is missing").Fix("Set it to the DuckDB file to write, such as /local/salesforce.duckdb.")
 	case notAFile.MatchString(c.Path):
@@ -37,7 +38,8 @@ func (c *config) locate() *fault.Error {
 	if contained && !filepath.IsAbs(c.Path) {
 		c.Path = filepath.Join(localDir, c.Path)
 	}
-	if c.Path = filepath.Clean(c.Path); !within(c.Path, localDir) {
+	c.Path = filepath.Clean(c.Path)
+	if !within(c.Path, localDir) {
 		return nil
 	}
 	if _, err := os.Stat(localDir); err != nil || contained && !onVolume(c.Path) {
@@ -46,8 +48,8 @@ func (c *config) locate() *fault.Error {
 	return nil
 }
 
-// vanishes reports a file outside /local that is in the container's own file system.
-func (c *config) vanishes() error {
+// checkDurable fails for a file outside /local that is in the container's own file system, and so would be lost with it.
+func (c *config) checkDurable() error {
 	if inImage() && !onVolume(c.Path) {
 		return fault.Configf("destination_path %s would vanish with the container, as it is on no mounted volume", c.Path).Fix(mountRemedy)
 	}

@@ -12,7 +12,7 @@ import (
 
 func TestStreamWithTheNameOfAUsersTableFailsAlone(t *testing.T) {
 	for _, mode := range []string{"append", "append_dedup", "overwrite"} {
-		s := newSite(t)
+		s := newFixture(t)
 		db, err := sql.Open("duckdb", s.path)
 		require.NoError(t, err)
 		_, err = db.Exec("CREATE TABLE Notes AS SELECT 'mine' AS id")

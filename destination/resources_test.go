@@ -33,7 +33,7 @@ func TestKeysDeletedAndInsertedInTurnEndAsTheirLastRecordSays(t *testing.T) {
 		hard = append(hard, live)
 	}
 	for mode, want := range map[string][]string{"soft": soft, "hard": hard} {
-		s := newSite(t, fmt.Sprintf(`"delete_mode":%q`, mode))
+		s := newFixture(t, fmt.Sprintf(`"delete_mode":%q`, mode))
 		// The second write replays the same records onto stored rows.
 		for range 2 {
 			s.write(stream, lines...)
@@ -43,7 +43,7 @@ func TestKeysDeletedAndInsertedInTurnEndAsTheirLastRecordSays(t *testing.T) {
 }
 
 func TestLineOfExactlyTheLimitIsStoredWhole(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	stream := configured("people", "append", people, "")
 	named := func(length int) string { return record("people", `{"name":"`+strings.Repeat("x", length)+`"}`) }
 	longest := MaxLineBytes - len(named(0))
@@ -63,7 +63,7 @@ func (l *endlessLine) Read(p []byte) (int, error) {
 }
 
 func TestLinePastTheLimitIsRefusedWithoutReadingToItsEnd(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	line := &endlessLine{}
 	in := io.MultiReader(strings.NewReader(record("people", `{"id":1}`)+"\n"+state("people", "1")+"\n"), line)
 	var out bytes.Buffer
@@ -79,7 +79,7 @@ func TestLineWithTooManyMembersIsRefused(t *testing.T) {
 		"its record has more than 100000 keys":         record("people", `{"id":1`+strings.Repeat(`,"a":1`, maxMembers)+"}"),
 		"its state has more than 100000 stream states": `{"type":"STATE","state":{"global":{"stream_states":[{}` + strings.Repeat(",{}", maxMembers) + "]}}}",
 	} {
-		_, err := newSite(t).try(configured("people", "append", people, ""), line)
+		_, err := newFixture(t).try(configured("people", "append", people, ""), line)
 		assert.ErrorContains(t, err, "line 1 of the input: "+want)
 	}
 }

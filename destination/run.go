@@ -17,8 +17,8 @@ import (
 	"source-salesforce/internal/store"
 )
 
-// maxBuffered is how many streams may hold a batch's memory at once.
-const maxBuffered = 128
+// maxBufferedStreams is how many streams may hold a batch's memory at once.
+const maxBufferedStreams = 128
 
 // collectAfterBytes is the length of a line whose copies are collected at once. Left
 // to itself, the collector would let the heap grow to twice their size.
@@ -32,10 +32,11 @@ type run struct {
 	streams []*stream
 	// byDescriptor also finds a stream by its name alone, if no other has that name.
 	byDescriptor map[airbyte.Descriptor]*stream
-	last         *stream
-	buffered     map[*stream]bool
-	echoes       *echoes
-	input
+	// last is the stream of the previous record, and buffered those that hold a batch's memory.
+	last     *stream
+	buffered map[*stream]bool
+	echoes   *echoQueue
+	inputProgress
 }
 
 func newRun(db *store.DB, output *airbyte.Output, streams []*stream) *run {
@@ -71,11 +72,11 @@ func (r *run) open(ctx context.Context, defaultSchema string) (err error) {
 	return nil
 }
 
-// consume takes the input to its end, and sees every echo out.
+// consume reads the input to its end or its first failure, and waits for the states that are due to be echoed.
 func (r *run) consume(ctx context.Context, in io.Reader) error {
 	reading, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	r.echoes = startEchoes(context.WithoutCancel(ctx), r.db, r.output, stop)
+	r.echoes = startEchoQueue(context.WithoutCancel(ctx), r.db, r.output, stop)
 	err := r.readAll(reading, in)
 	if err == nil {
 		err = r.finish(reading)
@@ -90,7 +91,7 @@ func (r *run) readAll(ctx context.Context, in io.Reader) error {
 		line, err := lines.next()
 		ended := errors.Is(err, io.EOF)
 		if errors.Is(err, errLineTooLong) {
-			return brokenLine(number, err)
+			return lineError(number, err)
 		}
 		if err != nil && !ended {
 			return fmt.Errorf("read line %d of the input: %w", number, err)
@@ -100,9 +101,9 @@ func (r *run) readAll(ctx context.Context, in io.Reader) error {
 		}
 		if line = bytes.TrimSpace(line); len(line) > 0 {
 			if err := m.parse(line); err != nil {
-				return brokenLine(number, err)
+				return lineError(number, err)
 			}
-			if err := r.take(ctx, &m, number); err != nil {
+			if err := r.handleMessage(ctx, &m, number); err != nil {
 				return err
 			}
 		}
@@ -115,8 +116,8 @@ func (r *run) readAll(ctx context.Context, in io.Reader) error {
 	}
 }
 
-// brokenLine quotes nothing of the line, which may hold personal data.
-func brokenLine(number int, cause error) error {
+// lineError explains why a line fails the run. It quotes nothing of the line, which may hold personal data.
+func lineError(number int, cause error) error {
 	if _, tooLarge := errors.AsType[*limitError](cause); tooLarge {
 		return (&fault.Error{Kind: fault.System, Cause: fmt.Errorf("read line %d of the input: %w", number, cause)}).
 			Fix("Deselect the field or the stream that is so large, or have the source send it in parts.")
@@ -128,35 +129,35 @@ func brokenLine(number int, cause error) error {
 		Fix("Pass the source's standard output as it is, with one JSON message on each line.")
 }
 
-func (r *run) take(ctx context.Context, m *message, number int) error {
+func (r *run) handleMessage(ctx context.Context, m *message, number int) error {
 	switch string(m.kind) {
 	case "RECORD":
-		return r.record(ctx, m, number)
+		return r.handleRecord(ctx, m, number)
 	case "STATE":
 		var state airbyte.State
 		if !bytes.HasPrefix(m.state, []byte("{")) {
-			return brokenLine(number, errors.New(`it has no "state" object`))
+			return lineError(number, errors.New(`it has no "state" object`))
 		}
 		if countStreamStates(m.state) > maxMembers {
-			return brokenLine(number, errTooManyStates)
+			return lineError(number, errTooManyStates)
 		}
 		if err := json.Unmarshal(m.state, &state); err != nil {
-			return brokenLine(number, err)
+			return lineError(number, err)
 		}
-		return r.state(ctx, &state, m.state)
+		return r.handleState(ctx, &state, m.state)
 	case "TRACE":
 		var trace airbyte.Trace
 		if err := json.Unmarshal(m.trace, &trace); err != nil {
-			return brokenLine(number, err)
+			return lineError(number, err)
 		}
-		r.trace(&trace)
+		r.handleTrace(&trace)
 	}
 	return nil
 }
 
-func (r *run) record(ctx context.Context, m *message, number int) error {
+func (r *run) handleRecord(ctx context.Context, m *message, number int) error {
 	if m.stream == nil || !m.hasData {
-		return brokenLine(number, errors.New(`its record lacks "stream" or a "data" object`))
+		return lineError(number, errors.New(`its record lacks "stream" or a "data" object`))
 	}
 	s := r.last
 	if s == nil || s.Stream.Name != string(m.stream) || s.Stream.Namespace != string(m.namespace) {
@@ -164,7 +165,7 @@ func (r *run) record(ctx context.Context, m *message, number int) error {
 			return fault.Configf("line %d of the input is a record of the stream %.200q (namespace %.200q), which is not in the catalog", number, m.stream, m.namespace).
 				Fix("Give the source and the destination the same catalog.")
 		}
-		if err := r.turnTo(ctx, s); err != nil {
+		if err := r.switchTo(ctx, s); err != nil {
 			return err
 		}
 	}
@@ -175,40 +176,46 @@ func (r *run) record(ctx context.Context, m *message, number int) error {
 	r.sawData = true
 	r.uncounted++
 	if s.batch.Full() {
-		return s.handOn(ctx)
+		return s.flushBatch(ctx)
 	}
 	return nil
 }
 
-// turnTo makes room for the stream's batch.
-func (r *run) turnTo(ctx context.Context, s *stream) (err error) {
-	if len(r.buffered) >= maxBuffered && !r.buffered[s] {
-		err = r.handAllOn(ctx)
+// switchTo makes s the current stream. If too many hold a batch already, it first flushes and frees them all.
+func (r *run) switchTo(ctx context.Context, s *stream) (err error) {
+	if len(r.buffered) >= maxBufferedStreams && !r.buffered[s] {
+		err = r.flushBatches(ctx)
 	}
-	r.last, r.buffered[s] = s, true
+	r.last = s
+	r.buffered[s] = true
 	return err
 }
 
-func (r *run) handAllOn(ctx context.Context) error {
+// flushBatches flushes every batch, and frees its memory.
+func (r *run) flushBatches(ctx context.Context) error {
 	for s := range r.buffered {
-		if err := s.handOn(ctx); err != nil {
+		if err := s.flushBatch(ctx); err != nil {
 			return err
 		}
-		s.batch.Buf, s.batch.Cells, s.notes, s.masks = nil, nil, nil, nil
+		s.batch = rows.Batch{Width: s.batch.Width}
+		s.notes = nil
+		s.masks = nil
 	}
 	r.last = nil
 	clear(r.buffered)
 	return nil
 }
 
-// handOn gives the gathered rows to the store.
-func (s *stream) handOn(ctx context.Context) error {
+// flushBatch gives the batch's rows to the store, which commits them later.
+func (s *stream) flushBatch(ctx context.Context) error {
 	var err error
 	if !s.refused() {
 		err = s.writer.Write(ctx, &s.batch, s.notes)
 	}
 	s.batch.Reset()
-	s.notes, s.masks = s.notes[:0], s.masks[:0]
+	s.notes = s.notes[:0]
+	s.masks = s.masks[:0]
+	// Do not keep the room that one long row needed.
 	if cap(s.batch.Buf) > 4*rows.BatchBytes {
 		s.batch.Buf = nil
 	}

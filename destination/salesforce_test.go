@@ -23,7 +23,7 @@ var account = configured("Account", "append_dedup", `
 	"isdeleted":{"type":"boolean","salesforce_type":"boolean"},
 	"name":{"type":"string","salesforce_type":"string"}`, `,"primary_key":[["id"]],"cursor_field":["systemmodstamp"]`)
 
-func TestOwnStreamGivesTheTableThatSyncWould(t *testing.T) {
+func TestSalesforceStreamGivesTheTableThatSyncWould(t *testing.T) {
 	table := rows.Table{
 		Stream: "Account", Name: "account", Key: []string{"id"}, Cursor: "systemmodstamp", Deleted: "isdeleted",
 		Columns: []rows.Column{
@@ -47,7 +47,7 @@ func TestOwnStreamGivesTheTableThatSyncWould(t *testing.T) {
 		require.NoError(t, w.Delete(t.Context(), []rows.Tombstone{{ID: "c", At: at, By: rows.ByDeleteLog}, {ID: "unknown", At: at, By: rows.ByDeleteLog}}))
 		require.NoError(t, w.Complete(t.Context(), []byte(`{}`)))
 	}
-	synced, written := newSite(t), newSite(t)
+	synced, written := newFixture(t), newFixture(t)
 	db, err := store.Open(t.Context(), synced.path, store.Options{})
 	require.NoError(t, err)
 	w, err := db.OpenCopy(t.Context(), table)
@@ -72,8 +72,8 @@ func TestOwnStreamGivesTheTableThatSyncWould(t *testing.T) {
 	}
 }
 
-func TestOwnRecordKeepsTheValuesOfAbsentKeys(t *testing.T) {
-	s := newSite(t)
+func TestSalesforceRecordKeepsTheValuesOfAbsentKeys(t *testing.T) {
+	s := newFixture(t)
 	full := record("Account", `{"id":"a","name":"Acme","amount":1,"address":{},"isdeleted":false,"systemmodstamp":"2024-05-01T12:00:00.000Z"}`)
 	s.write(account, full, record("Account", `{"id":"a","amount":2}`), record("Account", `{"id":"a","address":null}`))
 	const values = "SELECT name, amount, address, isdeleted FROM account"

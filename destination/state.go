@@ -27,24 +27,27 @@ type heldState struct {
 	payload json.RawMessage
 }
 
-// state queues the echo of a state, or holds it back.
-func (r *run) state(ctx context.Context, state *airbyte.State, raw []byte) error {
+// handleState flushes the rows that a state covers, and then queues its echo or holds it back.
+func (r *run) handleState(ctx context.Context, state *airbyte.State, raw []byte) error {
 	r.sawData = true
 	covers, count := r.streams, r.uncounted
 	var err error
 	if state.Stream == nil {
-		err = r.handAllOn(ctx)
+		err = r.flushBatches(ctx)
 		for _, s := range covers {
-			if s.records > 0 || r.lists(state.Global, s) {
+			if s.records > 0 || r.globalStateCovers(state.Global, s) {
 				s.sawState()
 			}
 		}
 	} else if s := r.byDescriptor[state.Stream.Descriptor]; s != nil {
-		covers, count, err = []*stream{s}, s.uncounted, s.handOn(ctx)
+		covers = []*stream{s}
+		count = s.uncounted
+		err = s.flushBatch(ctx)
 		s.sawState()
 	} else {
 		// It may be any stream under another name, so it waits for them all.
-		count, err = 0, r.handAllOn(ctx)
+		count = 0
+		err = r.flushBatches(ctx)
 	}
 	if err != nil {
 		return err
@@ -55,24 +58,25 @@ func (r *run) state(ctx context.Context, state *airbyte.State, raw []byte) error
 		return nil
 	}
 	payload := withStats(raw, count)
-	if slices.ContainsFunc(covers, (*stream).fleeting) {
+	if slices.ContainsFunc(covers, (*stream).discardedUnlessSwapped) {
 		r.hold(heldState{covers, payload})
 		return nil
 	}
 	return r.echoes.add(ctx, payload)
 }
 
-// lists reports whether a state of all streams speaks for s. One that names none speaks for all.
-func (r *run) lists(global *airbyte.GlobalState, s *stream) bool {
+// globalStateCovers reports whether a global or legacy state applies to s. One that names no stream applies to all.
+func (r *run) globalStateCovers(global *airbyte.GlobalState, s *stream) bool {
 	return global == nil || len(global.Streams) == 0 ||
 		slices.ContainsFunc(global.Streams, func(state airbyte.StreamState) bool { return r.byDescriptor[state.Descriptor] == s })
 }
 
 // hold keeps a state until the swap, since an echo promises that the records
-// before it will last. Past the bound it takes the place of the one before,
-// as states may be skipped.
+// before it will last. Past maxEchoBytes it replaces the previous state of the
+// same streams, which is safe because a later state implies the earlier ones.
 func (r *run) hold(state heldState) {
-	if r.heldBytes += len(state.payload); r.heldBytes > maxEchoBytes {
+	r.heldBytes += len(state.payload)
+	if r.heldBytes > maxEchoBytes {
 		for i, earlier := range slices.Backward(r.held) {
 			if slices.Equal(earlier.covers, state.covers) {
 				r.heldBytes -= len(earlier.payload)
@@ -111,14 +115,15 @@ func withStats(state []byte, count int64) json.RawMessage {
 	payload := []byte{'{'}
 	members(state, func(key string, value []byte) {
 		if key != "destinationStats" {
-			payload = append(append(append(scan.AppendString(payload, []byte(key)), ':'), value...), ',')
+			payload = append(scan.AppendString(payload, []byte(key)), ':')
+			payload = append(append(payload, value...), ',')
 		}
 	})
 	return fmt.Appendf(payload, `"destinationStats":{"recordCount":%d.0}}`, count)
 }
 
-// echoes prints states in order, each once the store has committed what came before it.
-type echoes struct {
+// echoQueue prints states in order, each once the store has committed what came before it.
+type echoQueue struct {
 	db      *store.DB
 	waiting chan echo
 	room    *semaphore.Weighted
@@ -132,9 +137,10 @@ type echo struct {
 
 func (e echo) weight() int64 { return min(int64(len(e.payload)), maxEchoBytes) }
 
-// startEchoes calls fail if a commit or an echo fails, and then echoes no more.
-func startEchoes(ctx context.Context, db *store.DB, output *airbyte.Output, fail func(error)) *echoes {
-	e := &echoes{db: db, waiting: make(chan echo, maxEchoes), room: semaphore.NewWeighted(maxEchoBytes), done: make(chan error, 1)}
+// startEchoQueue starts the goroutine that wait ends. If a commit or an echo fails,
+// it calls fail and echoes no more, but keeps draining so that add cannot block.
+func startEchoQueue(ctx context.Context, db *store.DB, output *airbyte.Output, fail func(error)) *echoQueue {
+	e := &echoQueue{db: db, waiting: make(chan echo, maxEchoes), room: semaphore.NewWeighted(maxEchoBytes), done: make(chan error, 1)}
 	go func() {
 		var err error
 		for next := range e.waiting {
@@ -154,7 +160,8 @@ func startEchoes(ctx context.Context, db *store.DB, output *airbyte.Output, fail
 	return e
 }
 
-func (e *echoes) add(ctx context.Context, payload json.RawMessage) error {
+// add queues a state that covers everything given to the store so far. It waits if the queue is full.
+func (e *echoQueue) add(ctx context.Context, payload json.RawMessage) error {
 	next := echo{e.db.Mark(), payload}
 	if err := e.room.Acquire(ctx, next.weight()); err != nil {
 		return err
@@ -163,7 +170,7 @@ func (e *echoes) add(ctx context.Context, payload json.RawMessage) error {
 	return nil
 }
 
-func (e *echoes) wait() error {
+func (e *echoQueue) wait() error {
 	close(e.waiting)
 	return <-e.done
 }

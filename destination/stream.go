@@ -27,22 +27,22 @@ type field struct {
 	// path is a key of the record, and for a nested key or cursor the keys below it.
 	path []string
 	rows.Column
-	// labelled is set for a display name, which keeps its letter case.
-	labelled bool
+	// isLabel is set for a display name, which keeps its letter case.
+	isLabel bool
 }
 
 // stream is one stream of the catalog on its way into a table.
 type stream struct {
 	airbyte.ConfiguredStream
-	// own is set for a stream of this project's source, which gets the table that sync would make.
-	own     bool
-	comment string
-	fields  []field
-	// key, cursor, flag and cdc are positions in fields. The last three may be -1.
-	key               []int
-	cursor, flag, cdc int
-	// marks says that _deleted_at and _deleted_by are a tombstone's keys, and no fields.
-	marks bool
+	// fromSalesforce is set for a stream of this project's source, which gets the table that sync would make.
+	fromSalesforce bool
+	comment        string
+	fields         []field
+	// These are positions in fields. All but key are -1 if the stream has no such field.
+	key                               []int
+	cursor, deletedFlag, cdcDeletedAt int
+	// hasTombstoneKeys says that _deleted_at and _deleted_by describe a delete, and are not fields.
+	hasTombstoneKeys bool
 
 	load   store.Load
 	writer *store.Writer
@@ -74,7 +74,7 @@ func newStream(configured airbyte.ConfiguredStream) (*stream, *fault.Error) {
 	if !slices.Contains([]string{airbyte.Append, airbyte.Overwrite, airbyte.AppendDedup}, mode) {
 		return nil, fault.Configf("destination_sync_mode of %q is %q", name, mode).Fix("Set it to append, overwrite or append_dedup.")
 	}
-	if minimum := value(s.MinimumGenerationID); minimum != 0 && minimum != value(s.GenerationID) {
+	if minimum := orZero(s.MinimumGenerationID); minimum != 0 && minimum != orZero(s.GenerationID) {
 		return nil, fault.Configf("minimum_generation_id of %q is %d", name, minimum).Fix("Set it to 0, which keeps all rows, or to the generation_id, which replaces them.")
 	}
 	root := parseProperty(s.Stream.JSONSchema)
@@ -86,48 +86,54 @@ func newStream(configured airbyte.ConfiguredStream) (*stream, *fault.Error) {
 			return nil, fault.Configf("primary_key of %q is missing, and append_dedup needs one", name).Fix(`Set it, as in [["id"]], or use append.`)
 		}
 		for _, path := range key {
-			if i := s.fieldFor(root, path, rows.Text); !slices.Contains(s.key, i) {
+			if i := s.findOrAdd(root, path, rows.Text); !slices.Contains(s.key, i) {
 				s.key = append(s.key, i)
 			}
 		}
-		// An own stream's cursor may be deselected, and then no record has it.
-		if len(cursor) > 0 && !s.own {
-			s.fieldFor(root, cursor, rows.JSON)
+		// The Salesforce source's cursor may be deselected, and then no record has it.
+		if len(cursor) > 0 && !s.fromSalesforce {
+			s.findOrAdd(root, cursor, rows.JSON)
 		}
-		s.fieldFor(root, []string{airbyte.IsDeletedKey}, rows.Boolean)
+		s.findOrAdd(root, []string{airbyte.IsDeletedKey}, rows.Boolean)
 	}
-	s.cursor, s.flag, s.cdc = s.find(cursor), s.find([]string{airbyte.IsDeletedKey}), s.find([]string{cdcDeletedAtKey})
-	if s.flag >= 0 {
-		s.fields[s.flag].Kind = rows.Boolean
+	s.cursor = s.find(cursor)
+	s.deletedFlag = s.find([]string{airbyte.IsDeletedKey})
+	s.cdcDeletedAt = s.find([]string{cdcDeletedAtKey})
+	if s.deletedFlag >= 0 {
+		s.fields[s.deletedFlag].Kind = rows.Boolean
 	}
 	return s, nil
 }
 
+// readFields makes a field of each property of the schema.
 func (s *stream) readFields(root property) {
 	s.comment = root.Description
-	var marks []field
+	var tombstoneKeys []field
 	listed := map[string]bool{}
-	hinted := map[string]bool{}
+	hasSalesforceType := map[string]bool{}
 	members(root.Properties, func(key string, schema []byte) {
 		p := parseProperty(schema)
-		f := field{path: []string{key}, labelled: p.SalesforceName != "", Column: rows.Column{Kind: p.kind(), Scale: p.ColumnScale, Comment: p.Description}}
+		f := field{path: []string{key}, isLabel: p.SalesforceName != "", Column: rows.Column{Kind: p.kind(), Scale: p.ColumnScale, Comment: p.Description}}
 		switch {
 		case listed[key]:
 		case key == airbyte.DeletedAtKey, key == airbyte.DeletedByKey:
-			marks = append(marks, f)
+			tombstoneKeys = append(tombstoneKeys, f)
 		default:
 			s.fields = append(s.fields, f)
 		}
-		listed[key], hinted[key] = true, p.SalesforceType != ""
-		s.own = s.own || hinted[key]
+		listed[key] = true
+		hasSalesforceType[key] = p.SalesforceType != ""
+		s.fromSalesforce = s.fromSalesforce || hasSalesforceType[key]
 	})
-	if s.marks = s.own || len(marks) != 1; !s.marks {
-		s.fields = append(s.fields, marks...)
+	// Another source that declares just one of the two means a field of its own by it.
+	s.hasTombstoneKeys = s.fromSalesforce || len(tombstoneKeys) != 1
+	if !s.hasTombstoneKeys {
+		s.fields = append(s.fields, tombstoneKeys...)
 	}
-	if s.own {
+	if s.fromSalesforce {
 		// The platform may reorder a schema. sync sorts by name, and puts a flag that is no field of the object last.
 		rank := func(f field) string {
-			if f.path[0] == airbyte.IsDeletedKey && !hinted[f.path[0]] {
+			if f.path[0] == airbyte.IsDeletedKey && !hasSalesforceType[f.path[0]] {
 				return "\xff"
 			}
 			return strings.ToLower(f.path[0])
@@ -144,8 +150,9 @@ func (s *stream) find(path []string) int {
 	return slices.IndexFunc(s.fields, func(f field) bool { return slices.EqualFunc(f.path, path, strings.EqualFold) })
 }
 
-// fieldFor is find, but adds a field where there is none.
-func (s *stream) fieldFor(root property, path []string, kind rows.Kind) int {
+// findOrAdd returns the position of the field with this path, and adds one if there
+// is none. kind is its kind if the schema does not describe it.
+func (s *stream) findOrAdd(root property, path []string, kind rows.Kind) int {
 	if i := s.find(path); i >= 0 {
 		return i
 	}
@@ -165,14 +172,15 @@ func (s *stream) table(schema, name string) store.Load {
 	for _, i := range s.key {
 		load.Key = append(load.Key, s.fields[i].Name)
 	}
-	if !s.own {
-		load.Columns, load.Cursor = append(load.Columns, airbyteColumns...), "_airbyte_extracted_at"
+	if !s.fromSalesforce {
+		load.Columns = append(load.Columns, airbyteColumns...)
+		load.Cursor = "_airbyte_extracted_at"
 	}
 	if s.cursor >= 0 {
 		load.Cursor = s.fields[s.cursor].Name
 	}
-	if s.flag >= 0 {
-		load.Deleted = s.fields[s.flag].Name
+	if s.deletedFlag >= 0 {
+		load.Deleted = s.fields[s.deletedFlag].Name
 	}
 	return load
 }
@@ -184,7 +192,7 @@ func (s *stream) String() string {
 	return s.Stream.Namespace + "." + s.Stream.Name
 }
 
-func value(number *int64) int64 {
+func orZero(number *int64) int64 {
 	if number == nil {
 		return 0
 	}

@@ -48,7 +48,7 @@ func TestEveryProtocolTypeHasItsColumn(t *testing.T) {
 		properties, data = append(properties, fmt.Sprintf(`"c%d":%s`, i, c[0])), append(data, fmt.Sprintf(`"c%d":%s`, i, c[1]))
 		want = append(want, c[2])
 	}
-	s := newSite(t)
+	s := newFixture(t)
 	p := s.write(configured("t", "append", strings.Join(properties, ","), ""), record("t", "{"+strings.Join(data, ",")+"}"))
 	var queries []string
 	for i := range want {
@@ -60,7 +60,7 @@ func TestEveryProtocolTypeHasItsColumn(t *testing.T) {
 }
 
 func TestAppendKeepsEveryRecordWithItsAirbyteColumns(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	stream := configured("people", "append", people, `,"generation_id":3,"minimum_generation_id":0,"sync_id":42`)
 	line := `{"record":{"data":{"id":1,"new":[1, 2]},"meta":{"changes":[{"field":"name","change":"NULLED"}]},"emitted_at":1714564800123,"stream":"people"},"type":"RECORD"}`
 	s.write(stream, "\ufeff"+line+"\r", "", `{"type":"LOG","log":{}}`)
@@ -71,7 +71,7 @@ func TestAppendKeepsEveryRecordWithItsAirbyteColumns(t *testing.T) {
 }
 
 func TestOlderRecordNeverReplacesANewerOne(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	stream := configured("people", "append_dedup", people, byID)
 	person := func(id, version int, name string) string {
 		return record("people", fmt.Sprintf(`{"id":%d,"version":%d,"name":%q}`, id, version, name))
@@ -85,8 +85,8 @@ func TestOlderRecordNeverReplacesANewerOne(t *testing.T) {
 	assert.Equal(t, want, s.ask("SELECT id, name FROM people WHERE id < 5 ORDER BY id"))
 }
 
-func TestCompositeAndNestedKeysWithoutACursor(t *testing.T) {
-	s := newSite(t)
+func TestCompositeAndNestedKeysDeduplicateByEmittedAt(t *testing.T) {
+	s := newFixture(t)
 	stream := configured("t", "append_dedup", `"a":{"type":"string"},"o":{"type":"object","properties":{"n":{"type":"integer"}}},"v":{"type":"string"}`,
 		`,"primary_key":[["a"],["o","n"]]`)
 	at := func(ms int, data string) string {
@@ -99,7 +99,7 @@ func TestCompositeAndNestedKeysWithoutACursor(t *testing.T) {
 	assert.ErrorContains(t, err, "line 1 of the input is a record of t, and its primary key is null or missing")
 }
 
-func TestDeletesFromAnySource(t *testing.T) {
+func TestDeletedFlagAndChangeEventMarkOrRemoveARow(t *testing.T) {
 	stream := configured("people", "append_dedup", people+`,"IsDeleted":{"type":"boolean"},"_ab_cdc_deleted_at":{"type":"string"}`, byID)
 	lines := []string{
 		record("people", `{"id":1,"version":1,"name":"flag"}`), record("people", `{"id":1,"version":2,"IsDeleted":true}`),
@@ -107,7 +107,7 @@ func TestDeletesFromAnySource(t *testing.T) {
 		record("people", `{"id":3,"version":5,"name":"stays"}`), record("people", `{"id":3,"version":4,"_ab_cdc_deleted_at":"2024-05-01T12:00:00Z"}`),
 		record("people", `{"id":4,"version":1,"IsDeleted":true}`), record("people", `{"id":4,"version":2,"name":"back","IsDeleted":false}`),
 	}
-	soft, hard := newSite(t), newSite(t, `"delete_mode":"hard"`)
+	soft, hard := newFixture(t), newFixture(t, `"delete_mode":"hard"`)
 	soft.write(stream, lines...)
 	hard.write(stream, lines...)
 	assert.Equal(t, []string{"1|flag|true|recycle_bin", "2|cdc|true|change_event", "3|stays|false|null", "4|back|false|null"},
@@ -117,8 +117,8 @@ func TestDeletesFromAnySource(t *testing.T) {
 	assert.Equal(t, []string{"3", "4"}, hard.ask("SELECT id FROM people ORDER BY id"))
 }
 
-func TestKeysInAnyLetterCase(t *testing.T) {
-	s := newSite(t)
+func TestKeyInAnotherLetterCaseLoadsIntoItsField(t *testing.T) {
+	s := newFixture(t)
 	s.write(configured("t", "append", `"Name":{"type":"string"},"city":{"type":"string"}`, ""), record("t", `{"NAME":"upper","City":"mixed"}`))
 	p := s.write(configured("t", "append", `"name":{"type":"string"},"Name":{"type":"string"},"city":{"type":"string"}`, ""),
 		record("t", `{"name":"second","Name":"first","CITY":"stray","city":"exact"}`))
@@ -126,8 +126,8 @@ func TestKeysInAnyLetterCase(t *testing.T) {
 	assert.Contains(t, p.logs, `the field "name" goes into the column "name_2"`)
 }
 
-func TestAwkwardNamesStayNames(t *testing.T) {
-	s := newSite(t, `"schema":"My Schema"`)
+func TestReservedAndQuotedNamesGetUsableTablesAndColumns(t *testing.T) {
+	s := newFixture(t, `"schema":"My Schema"`)
 	const odd = `a"; DROP TABLE x; --'`
 	properties := fmt.Sprintf(`%q:{"type":"string"},"":{"type":"string"},"rowid":{"type":"string"},"_synced_at":{"type":"string"},"seq":{"type":"string"},"select":{"type":"string"}`, odd)
 	data := fmt.Sprintf(`{%q:"1","":"2","rowid":"3","_synced_at":"4","seq":"5","select":"6"}`, odd)
@@ -146,7 +146,7 @@ func TestAwkwardNamesStayNames(t *testing.T) {
 }
 
 func TestStateIsEchoedWholeOnceItsRowsAreCommitted(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	in, feed := io.Pipe()
 	echoed, out := io.Pipe()
 	ctx, cancel := context.WithCancel(t.Context())
@@ -165,7 +165,7 @@ func TestStateIsEchoedWholeOnceItsRowsAreCommitted(t *testing.T) {
 	assert.Equal(t, `{"type":"STATE","state":`+global+`,"destinationStats":{"recordCount":2.0}}}`+"\n", line)
 
 	// The files as a kill would leave them now.
-	killed := newSite(t)
+	killed := newFixture(t)
 	for _, suffix := range []string{"", ".wal"} {
 		if content, err := os.ReadFile(s.path + suffix); err == nil {
 			killed.file("out.duckdb"+suffix, string(content))
@@ -180,7 +180,7 @@ func TestStateIsEchoedWholeOnceItsRowsAreCommitted(t *testing.T) {
 }
 
 func TestEachStateCountsItsOwnRecords(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	p := s.write(configured("a", "append", people, "")+","+configured("b", "append", people, ""),
 		record("a", `{"id":1}`), record("b", `{"id":1}`), record("a", `{"id":2}`), state("a", "1"), state("a", "2"), state("b", "3"), `{"type":"STATE","state":{"data":{}}}`)
 	require.Len(t, p.states, 4)
@@ -202,7 +202,7 @@ func TestBrokenLineFailsTheRunWithNoLaterEcho(t *testing.T) {
 		record("other", `{}`):                   `line 3 of the input is a record of the stream "other"`,
 		record("people", `{"name":`+strings.Repeat("[", 5000)): "nested more than",
 	} {
-		s := newSite(t)
+		s := newFixture(t)
 		p, err := s.try(configured("people", "append", people, ""), record("people", `{"id":1}`), state("people", `"before"`), broken, good, state("people", `"after"`))
 		assert.ErrorContains(t, err, want)
 		require.Len(t, p.states, 1)

@@ -33,7 +33,7 @@ type encoder struct {
 	rowStart int
 	// weight is the sum of the rows' rowWeight.
 	weight int64
-	// keys encodes for the layout's keys.
+	// keys writes the second file of a layout that has one, with the key columns alone.
 	keys *encoder
 	contents
 }
@@ -42,7 +42,8 @@ var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
 func newEncoder(l *layout) *encoder {
 	e := encoders.Get().(*encoder)
-	*e = encoder{text: e.text[:0], columns: l.columns, contents: contents{requirements: append(e.requirements[:0], make([]columnRequirements, len(l.columns))...)}}
+	requirements := append(e.requirements[:0], make([]columnRequirements, len(l.columns))...)
+	*e = encoder{text: e.text[:0], columns: l.columns, contents: contents{requirements: requirements}}
 	if l.keys != nil {
 		e.keys = newEncoder(l.keys)
 	}
@@ -111,6 +112,7 @@ func (e *encoder) flag(i int, deleted bool) {
 	}
 }
 
+// end finishes the row, and counts it.
 func (e *encoder) end() {
 	e.text = append(e.text, '\n')
 	size := len(e.text) - e.rowStart

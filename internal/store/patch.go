@@ -34,12 +34,13 @@ func (w *Writer) Patch(ctx context.Context, columns []string, batch *rows.Batch,
 	return w.db.queue.addRows(ctx, w, w.lastPatch, e)
 }
 
-// patch applies staged patches. An UPDATE suits them, as it rewrites the
-// patched columns alone.
+// patch sets some columns of stored rows from the stage table. Of several patches
+// to one row, the last counts. Unlike a merge it uses an UPDATE, because that
+// rewrites only the patched columns.
 func (l *load) patch(gs segments) {
 	s, table, layout := l.s, l.target.place, gs[0].layout
 	key, now := ident(layout.columns[0].Name), s.tick()
-	// The flag follows the marks, which a patch leaves alone.
+	// The deleted flag must agree with _deleted_at, which a patch leaves alone.
 	var patched []int
 	for i, column := range layout.columns {
 		if i > 0 && l.layout.index(column.Name) != l.flag {
@@ -63,6 +64,7 @@ func (l *load) patch(gs segments) {
 	}
 	l.changes.Written += update(table, "true")
 	if l.history != nil && layout.purpose == backfilling {
+		// The row had these values all along, so they complete its current version.
 		update(l.history.place, "t._valid_to IS NULL")
 	} else {
 		l.addVersions(now)

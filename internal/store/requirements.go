@@ -7,7 +7,8 @@ import (
 	"source-salesforce/internal/rows"
 )
 
-// need is what the values seen in a column ask of its type.
+// columnRequirements is what a column's type must be able to hold. It is collected
+// while rows are spooled, so that the column can be widened before they are loaded.
 type columnRequirements struct {
 	// whole and scale are the most digits before and after the point.
 	whole, scale int
@@ -18,8 +19,11 @@ type columnRequirements struct {
 }
 
 func (n *columnRequirements) include(other columnRequirements) {
-	n.whole, n.scale = max(n.whole, other.whole), max(n.scale, other.scale)
-	n.pastBigint, n.pastDouble, n.text = n.pastBigint || other.pastBigint, n.pastDouble || other.pastDouble, n.text || other.text
+	n.whole = max(n.whole, other.whole)
+	n.scale = max(n.scale, other.scale)
+	n.pastBigint = n.pastBigint || other.pastBigint
+	n.pastDouble = n.pastDouble || other.pastDouble
+	n.text = n.text || other.text
 }
 
 // observe takes the canonical text of a value of the given kind.
@@ -27,7 +31,7 @@ func (n *columnRequirements) observe(kind rows.Kind, text []byte) {
 	switch kind {
 	case rows.Integer, rows.Double, rows.Decimal:
 		n.observeNumber(text)
-	case rows.Time:
+	case rows.Time: // DuckDB would round a time that is finer than a microsecond.
 		n.text = n.text || len(text) > len("15:04:05.000000Z")
 	case rows.Timestamp, rows.LocalTimestamp:
 		n.text = n.text || len(text) > len("2006-01-02T15:04:05.000000Z")
@@ -49,7 +53,8 @@ func (n *columnRequirements) observeNumber(text []byte) {
 	if exponent {
 		whole = maxDigits + 1
 	}
-	n.whole, n.scale = max(n.whole, whole), max(n.scale, len(digits)-whole-1)
+	n.whole = max(n.whole, whole)
+	n.scale = max(n.scale, len(digits)-whole-1)
 	if whole > usualDigits && !n.pastBigint {
 		_, err := strconv.ParseInt(string(text), 10, 64)
 		n.pastBigint = err != nil
@@ -83,6 +88,7 @@ func canonicalNumber(text []byte) []byte {
 
 // hasLoneSurrogate finds an escape that JSON's grammar allows and DuckDB's JSON type does not.
 func hasLoneSurrogate(text []byte) bool {
+	// high is set after a high surrogate, which a low one must follow at once.
 	for high := false; ; {
 		at := bytes.IndexByte(text, '\\')
 		if at < 0 || at+1 == len(text) || high && at > 0 {
@@ -98,7 +104,8 @@ func hasLoneSurrogate(text []byte) bool {
 		if low := code&0xfc00 == 0xdc00; low != high {
 			return true
 		}
-		high, text = code&0xfc00 == 0xd800, text[size:]
+		high = code&0xfc00 == 0xd800
+		text = text[size:]
 	}
 }
 

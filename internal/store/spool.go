@@ -130,7 +130,8 @@ func (g *segment) takes(l *layout, e *encoder) bool {
 	return g.layout == l && g.bytes < segmentBytes && e.firstSeq == g.firstSeq+g.rows
 }
 
-// append opens the file each time, as thousands of streams may be under way.
+// append adds the encoded rows, or none of them. It opens the file each time, since
+// thousands of streams may be under way and would run out of file descriptors.
 func (g *segment) append(e *encoder) error {
 	file, err := os.OpenFile(g.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
