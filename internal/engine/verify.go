@@ -82,8 +82,8 @@ type verification struct {
 	check   Check
 	options Options
 	verdict *Verdict
-	// repaired is the table, once a repair has opened it.
-	repaired rows.Copy
+	// committed waits for what a repair has written. It is nil until one has begun.
+	committed func(context.Context) error
 }
 
 func (v *verification) work(ctx context.Context) error {
@@ -91,15 +91,16 @@ func (v *verification) work(ctx context.Context) error {
 	if synced.Through.IsZero() || !v.stored.Exists {
 		return fault.Configf("the file holds no finished load of it").Fix("Run sync first.")
 	}
-	v.verdict.State = plan.ForRepair(synced, v.stored, v.engine.goal(v.to.kind(v.stream), v.stream))
-	lost := v.stored.Lost(synced)
-	v.leaveOutUnsynced(lost)
+	planned := plan.NewRepair(synced, v.stored, v.engine.goal(v.to.kind(v.stream), v.stream))
+	v.verdict.State = planned.Before
+	object, table := v.stream.object, v.stream.table
+	v.leaveOutUnsynced(planned.After)
 	from := v.engine.newSource(v.stream)
 	reader, err := v.to.mirror.Reader(v.stream.table)
 	if err != nil {
 		return err
 	}
-	compared, err := compare(ctx, from, reader, v.comparedColumns(from, lost))
+	compared, err := compare(ctx, from, reader, v.comparedColumns(from, planned.Lost))
 	if err != nil {
 		return err
 	}
@@ -114,24 +115,32 @@ func (v *verification) work(ctx context.Context) error {
 	if !v.check.Repair || !v.verdict.Differs() {
 		return nil
 	}
-	return v.repair(ctx, compared, recent)
+	if object.ID == nil {
+		v.stream.object = object
+		v.stream.table = table
+		err = v.replace(ctx)
+	} else {
+		err = v.repair(ctx, planned, compared, recent)
+	}
+	v.verdict.Repaired = err == nil
+	return err
 }
 
 func (v *verification) commit(ctx context.Context) error {
-	if v.repaired == nil {
+	if v.committed == nil {
 		return nil
 	}
-	return v.repaired.Wait(ctx)
+	return v.committed(ctx)
 }
 
 // leaveOutUnsynced drops the columns that no sync has filled yet. A column that
 // was filled and then lost stays in, since it is a difference.
-func (v *verification) leaveOutUnsynced(lost []string) {
-	object := v.stream.object
+func (v *verification) leaveOutUnsynced(filled plan.State) {
+	object := *v.stream.object
 	definitions := object.Definitions()
-	object.Columns = slices.DeleteFunc(object.Columns, func(column schema.Column) bool {
+	object.Columns = slices.DeleteFunc(slices.Clone(object.Columns), func(column schema.Column) bool {
 		name := column.Field.Name
-		unsynced := v.verdict.State.Fields[name] != definitions[name] && column.Field != object.ID && !slices.Contains(lost, name)
+		unsynced := filled.Fields[name] != definitions[name] && column.Field != object.ID
 		if unsynced {
 			v.verdict.PendingFields = append(v.verdict.PendingFields, name)
 		}
@@ -140,6 +149,7 @@ func (v *verification) leaveOutUnsynced(lost []string) {
 	table := object.Table(v.stream.table.Stream, v.stream.table.Name)
 	// A stamp that cannot be filtered on still tells what is pending.
 	table.Cursor = cmp.Or(table.Cursor, object.NameOf(object.Stamp))
+	v.stream.object = &object
 	v.stream.table = table
 }
 
@@ -154,41 +164,35 @@ func (v *verification) comparedColumns(from *source, lost []string) []schema.Col
 	})
 }
 
+// replace mends a table without a key in the only way there is: as a sync does.
+func (v *verification) replace(ctx context.Context) error {
+	run := newObjectRun(v.engine, v.to, v.stream, v.stored, v.options)
+	v.committed = run.commit
+	return run.work(ctx)
+}
+
 // repair mends the differences that are not pending. It first saves a state
 // that allows for rows written under today's settings and fields.
-func (v *verification) repair(ctx context.Context, compared *comparison, recent *recentChanges) error {
-	state := v.verdict.State
-	if err := v.to.mirror.Acknowledge(ctx, v.stream.table, state.JSON()); err != nil {
+func (v *verification) repair(ctx context.Context, planned plan.Repair, compared *comparison, recent *recentChanges) error {
+	if err := v.to.mirror.Acknowledge(ctx, v.stream.table, planned.Before.JSON()); err != nil {
 		return err
 	}
 	table, err := v.to.openTable(ctx, recent.source, v.options)
 	if err != nil {
 		return err
 	}
-	v.repaired = table.copy
-	if recent.source.object.ID == nil {
-		err = table.rows.readAll(ctx)
-	} else {
-		err = v.repairByID(ctx, table, compared, recent)
-	}
-	if err != nil {
-		return err
-	}
-	// Every row that a refused sweep found gone has now been deleted, or is back.
-	state.Refused = nil
-	v.verdict.State = state
-	v.verdict.Repaired = true
-	return table.rows.output.complete(ctx, state)
-}
-
-func (v *verification) repairByID(ctx context.Context, table openTable, compared *comparison, recent *recentChanges) error {
+	v.committed = table.copy.Wait
 	wrong := v.verdict.Counts[rows.Missing] + v.verdict.Counts[rows.Stale]
 	if err := compared.readDiffering(ctx, table.rows, wrong, func(d rows.Difference) bool { return !recent.changed(d) }); err != nil {
 		return err
 	}
 	outcome, err := compared.deleteLeftovers(ctx, table, v.options.AllowMassDelete, func(row leftover) bool { return !recent.deleted(row) })
+	if err != nil {
+		return err
+	}
 	if outcome.Refused != nil {
 		return MassDeleteError(*outcome.Refused)
 	}
-	return err
+	v.verdict.State = planned.After
+	return table.rows.output.complete(ctx, v.verdict.State)
 }

@@ -64,6 +64,8 @@ func withdrawTimes(state State, goal Goal) State {
 	}
 	state.Through = rewind(state.Through)
 	state.DeletesThrough = rewind(state.DeletesThrough)
+	state.SweptAt = rewind(state.SweptAt)
+	state.FormulasAt = rewind(state.FormulasAt)
 	if state.Unfinished != nil {
 		state.Unfinished.Through = rewind(state.Unfinished.Through)
 	}

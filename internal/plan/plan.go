@@ -106,20 +106,16 @@ type Table struct {
 	RowsAltered bool
 }
 
-// Lost lists the fields that a state knows of and the table no longer holds.
-func (t Table) Lost(state State) []string {
+// Changed reports that somebody else has changed the table since the state was saved.
+func (t Table) Changed(state State) bool {
 	known := map[string]bool{}
 	for _, byField := range state.fieldMaps() {
 		for field := range byField {
 			known[strings.ToLower(field)] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(t.AbsentFields), func(field string) bool { return !known[strings.ToLower(field)] })
-}
-
-// Changed reports that somebody else has changed the table since the state was saved.
-func (t Table) Changed(state State) bool {
-	return !t.Exists && !state.Empty() || t.RowsAltered || len(t.Lost(state)) > 0
+	lost := slices.ContainsFunc(t.AbsentFields, func(field string) bool { return known[strings.ToLower(field)] })
+	return !t.Exists && !state.Empty() || t.RowsAltered || lost
 }
 
 // Plan is the work that is left for one object in one run.

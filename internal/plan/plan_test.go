@@ -202,12 +202,21 @@ func TestAChangeThatIsTakenBackAfterACrashIsStillMended(t *testing.T) {
 			stored := loaded(t, goalAt(day(1)))
 			crashed := New(stored, intact, changed)
 			require.True(t, crashed.SaveFirst)
-			for _, state := range []State{crashed.State, ForRepair(stored, intact, changed)} {
+			for _, state := range []State{crashed.State, NewRepair(stored, intact, changed).Before} {
 				next, _ := New(saved(t, state), intact, goalAt(day(3))).Next()
 				require.Equal(t, c.want, next.Kind)
 			}
 		})
 	}
+}
+
+func TestARepairClaimsALostColumnOnlyOnceItHasFilledIt(t *testing.T) {
+	goal := goalAt(day(2))
+	goal.Fields["New"] = "string"
+	repair := NewRepair(loaded(t, goalAt(day(1))), Table{Exists: true, AbsentFields: []string{"Name", "New"}}, goal)
+	require.Equal(t, []string{"Name"}, repair.Lost)
+	require.NotContains(t, repair.Before.Fields, "Name")
+	require.Equal(t, goalAt(day(1)).Fields, repair.After.Fields)
 }
 
 func TestAnOrdinaryRunSavesNothingAheadOfItsRows(t *testing.T) {

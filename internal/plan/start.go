@@ -57,14 +57,6 @@ func (p Plan) Revise(reached State, goal Goal) Plan {
 	return p
 }
 
-// ForRepair returns the state to save before rows are repaired under today's
-// settings and fields. A repair reads no range, so it adds no claim.
-func ForRepair(stored State, table Table, goal Goal) State {
-	state := withdrawClaims(stored, table, goal)
-	state.RereadDue = state.RereadDue || !state.Selection.equal(goal.Selection)
-	return state
-}
-
 // withdrawClaims returns the part of a stored state that still describes the
 // destination's rows. It leaves the comparison of the settings to its callers.
 func withdrawClaims(stored State, table Table, goal Goal) State {

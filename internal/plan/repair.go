@@ -1,0 +1,29 @@
+package plan
+
+// Repair is the states around a repair, which reads single rows under today's
+// settings and fields. It reads no range, so it moves no cursor.
+type Repair struct {
+	// Before is to be saved ahead of the first repaired row.
+	Before State
+	// After is to be saved behind the last one.
+	After State
+	// Lost lists the fields whose columns were filled and then dropped by
+	// somebody else. The repair has to compare them, and so fills them again.
+	Lost []string
+}
+
+// NewRepair plans the repair of a table.
+func NewRepair(stored State, table Table, goal Goal) Repair {
+	before := withdrawClaims(stored, table, goal)
+	before.RereadDue = before.RereadDue || !before.Selection.equal(goal.Selection)
+	repair := Repair{Before: before, After: before.clone()}
+	// Each row that a refused sweep found gone will have been deleted, or be back.
+	repair.After.Refused = nil
+	for _, field := range table.AbsentFields {
+		if definition := goal.Fields[field]; definition != "" && stored.Fields[field] == definition {
+			repair.Lost = append(repair.Lost, field)
+			repair.After.Fields[field] = definition
+		}
+	}
+	return repair
+}
