@@ -37,7 +37,9 @@ func memoryMB(pid int, key string) float64 {
 }
 
 // pipeline runs the commands, each feeding the next.
-func (b *bench) pipeline(commands ...[]string) (sample, error) { return b.pipelineFrom(nil, commands...) }
+func (b *bench) pipeline(commands ...[]string) (sample, error) {
+	return b.pipelineFrom(nil, commands...)
+}
 
 // pipelineFrom is pipeline with an input for the first command, which it closes.
 func (b *bench) pipelineFrom(input *os.File, commands ...[]string) (s sample, err error) {

@@ -58,7 +58,7 @@ func (h *history) withFaults(allowMassDelete bool, command func(*session)) (met 
 	before := h.tables()
 	for _, o := range h.objects {
 		if h.random.IntN(3) == 0 {
-			o.faults = faults{kind: oneOf(h, allFaults...), after: h.random.IntN(7)}
+			o.faults = faults{kind: oneOf(h, allFaults...), after: h.random.IntN(1 + h.random.IntN(9))}
 		}
 	}
 	s := h.start()
@@ -104,18 +104,21 @@ func (h *history) sync() {
 	// Further commands let time pass, so they wait until every table is checked.
 	var followUps []func()
 	for _, o := range h.objects {
-		i := slices.IndexFunc(report.Objects, func(synced local.Synced) bool { return strings.EqualFold(synced.Object, o.name) })
+		reported := slices.DeleteFunc(slices.Clone(report.Objects), func(synced local.Synced) bool { return !strings.EqualFold(synced.Object, o.name) })
+		if len(reported) > 1 {
+			h.requireNone(o.name+" is one object", fmt.Sprintf("the report lists it as %+v", reported))
+		}
 		if slices.Contains(h.config.ExcludeObjects, o.name) {
 			delete(h.chosen, o)
 		}
-		if i < 0 {
+		if len(reported) == 0 {
 			if h.chosen[o] && options.Objects == nil {
 				h.requireNone(o.name+" was chosen once", "this sync left it out")
 			}
 			continue
 		}
 		h.chosen[o] = true
-		failure := report.Objects[i].Error
+		failure := reported[0].Error
 		switch {
 		case failure != "" && err == nil:
 			h.requireNone(o.name+" failed", "the run succeeded")

@@ -10,4 +10,5 @@
 // affordable. Some use DuckDB, which shows that the two behave alike.
 //
 //	go test ./internal/modeltest -histories 10000 -seed 1
+//	go test ./internal/modeltest -run PutIn -mutants -v
 package modeltest

@@ -3,6 +3,7 @@ package modeltest
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -111,6 +112,9 @@ func (h *history) act(acts []act) {
 
 func (h *history) play() {
 	for range rounds {
+		earlier := *h.config
+		earlier.Objects = maps.Clone(earlier.Objects)
+		crashes := h.seen[string(crash)]
 		for range h.random.IntN(7) {
 			switch roll := h.random.IntN(20); {
 			case roll < 9:
@@ -125,10 +129,17 @@ func (h *history) play() {
 		}
 		// At least a minute passes, after which the delete log has every delete.
 		h.pass(oneOf(h, time.Minute, time.Minute, time.Hour, time.Hour, 2*day, 8*day, 20*day))
-		if h.random.IntN(8) == 0 {
+		repairs := h.random.IntN(8) == 0
+		if repairs {
 			h.repair()
 		} else {
 			h.sync()
+		}
+		// A user whose run was killed, or who needed a repair, may well blame the settings that they had just changed.
+		if (repairs || h.seen[string(crash)] > crashes) && h.random.IntN(2) == 0 {
+			*h.config = earlier
+			h.changedFields()
+			h.tell("user: takes back this round's settings")
 		}
 	}
 }

@@ -65,7 +65,7 @@ func (m *memoryFile) deleteRow(name, id string) {
 }
 
 func (m *memoryFile) makeOwnTable(name string) {
-	m.tables[name] = &table{columns: map[string]bool{ownColumn: true}}
+	m.tables[name] = &table{columns: map[string]bool{ownColumn: true}, rows: map[string]storedRow{}}
 }
 
 func (m *memoryFile) backUpTable(name string) func() {

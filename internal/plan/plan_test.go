@@ -192,6 +192,7 @@ func TestAChangeThatIsTakenBackAfterACrashIsStillMended(t *testing.T) {
 		want   Kind
 	}{
 		"a filter":        {func(g *Goal) { g.Selection.Where = "A" }, Whole},
+		"no cursor":       {func(g *Goal) { g.Selection.Cursor = "" }, Whole},
 		"a hidden field":  {func(g *Goal) { delete(g.Fields, "Name") }, Backfill},
 		"a retyped field": {func(g *Goal) { g.Fields["Name"] = "int" }, Backfill},
 		"a formula":       {func(g *Goal) { g.Fields["Score"] = "double:2" }, Formulas},

@@ -30,8 +30,8 @@ func New(stored State, table Table, goal Goal) Plan {
 	state.Keyless = state.Keyless || goal.Destination == ReplacedTable
 	state.Keyed = state.Keyed && !state.Keyless
 	p.State = state
-	// An object that cannot resume is read whole by every run, whatever its state says.
-	trusted := p.firstLoad || p.Resumable()
+	// No run builds on the state of an object that has no cursor and had none.
+	trusted := p.firstLoad || p.Resumable() || stored.Selection.Cursor != ""
 	p.SaveFirst = goal.Destination.TracksDeletes() && trusted && !bytes.Equal(stored.JSON(), state.JSON())
 	return p
 }

@@ -86,7 +86,8 @@ func (p Plan) readStep(during State) Step {
 	read := during.Unfinished.clone()
 	step := Step{Kind: read.Kind, Read: read, Selection: during.Selection, during: during}
 	// A table has to hear of the rows that went to the bin, even if it stores none.
-	if read.Kind == Changes && p.goal.Destination == KeyedTable {
+	// A patch has to cover those that it still has as live, as they may be restored.
+	if (read.Kind == Changes || read.Fields != nil) && p.goal.Destination == KeyedTable {
 		step.Selection.SkipDeleted = false
 	}
 	fromTheStart := len(read.Ranges) == 1 && read.Ranges[0] == during.Selection.AllRows()
