@@ -9,21 +9,21 @@ import (
 // step with the store's own changes. It is discarded when a transaction fails,
 // and when another process has written the file.
 type catalog struct {
-	tables map[place]*shape
+	tables map[qualifiedName]*shape
 	// views holds each view's definition.
-	views map[place]string
+	views map[qualifiedName]string
 	// macros and entries are nil until they are first needed.
-	macros  map[place]bool
-	entries map[place]*entry
+	macros  map[qualifiedName]bool
+	entries map[qualifiedName]*entry
 	// history says how far each table's history is known to agree with it.
-	history map[place]historyProgress
+	history map[qualifiedName]historyProgress
 }
 
 // shape is a table's definition.
 type shape struct {
-	place   place
-	comment string
-	columns []storedColumn
+	fullName qualifiedName
+	comment  string
+	columns  []storedColumn
 	// index gives each column's position by its folded name.
 	index map[string]int
 }
@@ -33,7 +33,7 @@ type storedColumn struct {
 	sqlType       sqlType
 }
 
-func newShape(p place) *shape { return &shape{place: p, index: map[string]int{}} }
+func newShape(p qualifiedName) *shape { return &shape{fullName: p, index: map[string]int{}} }
 
 func (t *shape) add(column storedColumn) {
 	t.index[fold(column.name)] = len(t.columns)
@@ -72,11 +72,11 @@ func (t *shape) lateColumns() []storedColumn {
 
 // hasMacro is asked only about names that are not yet ours, because DuckDB
 // lists its own thousands of functions along with the file's.
-func (s *session) hasMacro(p place) bool {
-	c := s.known()
+func (s *session) hasMacro(p qualifiedName) bool {
+	c := s.currentCatalog()
 	if c.macros == nil && s.err == nil {
-		macros := map[place]bool{}
-		var macro place
+		macros := map[qualifiedName]bool{}
+		var macro qualifiedName
 		s.each("SELECT schema_name, function_name FROM duckdb_functions() WHERE database_name = ?",
 			[]any{&macro.schema, &macro.name}, func() { macros[macro.folded()] = true }, alias)
 		if s.err == nil {
@@ -87,15 +87,16 @@ func (s *session) hasMacro(p place) bool {
 }
 
 // table returns nil for a table that the file lacks.
-func (s *session) table(p place) *shape { return s.known().tables[p.folded()] }
+func (s *session) table(p qualifiedName) *shape { return s.currentCatalog().tables[p.folded()] }
 
-func (s *session) known() *catalog {
+// currentCatalog reads the catalog if it is not cached.
+func (s *session) currentCatalog() *catalog {
 	if s.catalog != nil {
 		return s.catalog
 	}
-	c := &catalog{tables: map[place]*shape{}, views: map[place]string{}, history: map[place]historyProgress{}}
+	c := &catalog{tables: map[qualifiedName]*shape{}, views: map[qualifiedName]string{}, history: map[qualifiedName]historyProgress{}}
 	const here = " WHERE database_name = '" + alias + "' AND NOT internal"
-	var p place
+	var p qualifiedName
 	var column storedColumn
 	var definition string
 	s.each("SELECT schema_name, view_name, sql FROM duckdb_views()"+here, []any{&p.schema, &p.name, &definition}, func() { c.views[p.folded()] = definition })
@@ -131,7 +132,7 @@ func (s *session) refresh() {
 			}
 		}
 	}
-	if slices.ContainsFunc(bookkeepingTables, func(p place) bool { return !s.has(p) }) {
+	if slices.ContainsFunc(bookkeepingTables, func(p qualifiedName) bool { return !s.has(p) }) {
 		// What is adopted is saved along with the new registry, whose absence is part of the evidence.
 		s.examine(slices.Collect(maps.Keys(s.entries())))
 		s.checkpointed(func() {
@@ -141,20 +142,20 @@ func (s *session) refresh() {
 		s.catalog = nil
 	}
 	if s.released == nil {
-		s.dropIncoming(isFleeting)
+		s.dropIncoming(isUnresumable)
 	}
 }
 
 // dropIncoming drops the unfinished replacements that unwanted picks.
-func (s *session) dropIncoming(unwanted func(place) bool) {
-	for p := range s.known().tables {
+func (s *session) dropIncoming(unwanted func(qualifiedName) bool) {
+	for p := range s.currentCatalog().tables {
 		if s.isIncoming(p) && unwanted(p) {
 			s.drop(p)
 		}
 	}
 }
 
-func (s *session) drop(p place) {
+func (s *session) drop(p qualifiedName) {
 	s.execf("DROP TABLE IF EXISTS %s", p)
-	delete(s.known().tables, p.folded())
+	delete(s.currentCatalog().tables, p.folded())
 }

@@ -60,9 +60,9 @@ func (s *session) noteWrittenTables(loads []*load) {
 		if l.empty || len(l.segments) == 0 {
 			continue
 		}
-		written = append(written, [2]string{l.place.schema, l.place.name})
+		written = append(written, [2]string{l.fullName.schema, l.fullName.name})
 		if l.history != nil {
-			written = append(written, [2]string{l.history.place.schema, l.history.place.name})
+			written = append(written, [2]string{l.history.fullName.schema, l.history.fullName.name})
 		}
 	}
 	if len(written) == 0 {
@@ -92,12 +92,12 @@ func (s *session) compactionDue() bool {
 // checkpoint empties the write-ahead log, and compacts if that is due.
 func (s *session) checkpoint() {
 	if !s.compactionDue() {
-		s.unlimited("CHECKPOINT " + alias)
+		s.execUnlimited("CHECKPOINT " + alias)
 		return
 	}
 	tables := slices.Clone(bookkeepingTables)
 	for _, name := range s.writtenTables() {
-		tables = append(tables, place{name[0], name[1]})
+		tables = append(tables, qualifiedName{name[0], name[1]})
 	}
 	s.transaction(func() {
 		s.setSetting(wasteKey, "0")
@@ -105,7 +105,7 @@ func (s *session) checkpoint() {
 	})
 	s.waste = 0
 	// This drops the row groups that have no live rows, which renumbers the rows after them.
-	s.unlimited("CHECKPOINT " + alias)
+	s.execUnlimited("CHECKPOINT " + alias)
 	if s.err != nil {
 		return
 	}
@@ -118,7 +118,7 @@ func (s *session) checkpoint() {
 
 // compact moves rows in steps of about stepBytes. Small tables share a step,
 // because a checkpoint of a file with many tables is slow.
-func (s *session) compact(tables []place) {
+func (s *session) compact(tables []qualifiedName) {
 	indexed := s.indexedTables()
 	var step []rowRange
 	var bytes int64
@@ -141,9 +141,9 @@ func (s *session) compact(tables []place) {
 	s.moveToEnd(step)
 }
 
-func (s *session) indexedTables() map[place]bool {
-	indexed := map[place]bool{}
-	var p place
+func (s *session) indexedTables() map[qualifiedName]bool {
+	indexed := map[qualifiedName]bool{}
+	var p qualifiedName
 	s.each(fmt.Sprintf("SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = '%s' AND index_count > 0", alias),
 		[]any{&p.schema, &p.name}, func() { indexed[p.folded()] = true })
 	return indexed
@@ -153,12 +153,12 @@ func (s *session) moveToEnd(step []rowRange) {
 	if len(step) == 0 {
 		return
 	}
-	s.withRoom(func() {
+	s.withEnoughMemory(func() {
 		s.transaction(func() {
 			for _, moved := range step {
 				s.execf("INSERT INTO %[1]s FROM %[1]s WHERE %[2]s; DELETE FROM %[1]s WHERE %[2]s", moved.table, moved.condition())
 			}
 		})
 	})
-	s.unlimited("CHECKPOINT " + alias)
+	s.execUnlimited("CHECKPOINT " + alias)
 }

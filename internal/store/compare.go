@@ -40,7 +40,7 @@ func (c *comparison) Add(_ context.Context, batch *rows.Batch) error {
 	if batch.Len() == 0 {
 		return nil
 	}
-	e, err := plain(c.layout, batch, &c.seq)
+	e, err := encodePlain(c.layout, batch, &c.seq)
 	if err != nil {
 		return err
 	}
@@ -57,10 +57,10 @@ type sides struct{ org, copy string }
 
 func (c *comparison) sides(s *session) sides {
 	columns := c.layout.columns
-	table := s.ownTable(c.reader.place)
-	copySource := c.reader.place.String()
+	table := s.ownTable(c.reader.fullName)
+	copySource := c.reader.fullName.String()
 	if table == nil {
-		table = newShape(c.reader.place)
+		table = newShape(c.reader.fullName)
 		copySource = "(SELECT 0::BIGINT AS rowid, NULL::TIMESTAMPTZ AS _deleted_at LIMIT 0)"
 	}
 	requirements := make([]columnRequirements, len(columns))
@@ -79,7 +79,7 @@ func (c *comparison) sides(s *session) sides {
 		if kept := table.column(column.Name); kept != nil {
 			has = kept.sqlType
 			value = ident(kept.name)
-			measure = func() columnRequirements { return s.measure(table.place, kept.name) }
+			measure = func() columnRequirements { return s.measure(table.fullName, kept.name) }
 		}
 		types[i] = widen(has, declaredType(column), requirements[i], measure)
 		stored[i] = convert(value, has, types[i]) + " AS " + cell(i)
@@ -102,7 +102,7 @@ func (c *comparison) sides(s *session) sides {
 func (c *comparison) Finish(ctx context.Context) (tally rows.Tally, err error) {
 	err = c.reader.ask(ctx, func(s *session) {
 		both := c.sides(s)
-		tally.Live, _ = s.count(c.reader.place)
+		tally.Live, _ = s.count(c.reader.fullName)
 		if len(c.reader.key) == 0 {
 			c.countRepeats(s, both, &tally)
 		} else {

@@ -167,12 +167,12 @@ func (db *DB) release() error {
 	return errors.Join(errs...)
 }
 
-// settled runs work on the file once every earlier write has been dealt with.
-func (db *DB) settled(ctx context.Context, work func(*session) error) error {
+// afterWrites runs action on the file once every earlier write has been committed or has failed.
+func (db *DB) afterWrites(ctx context.Context, action func(*session) error) error {
 	if err := db.queue.await(ctx, db.queue.mark(true)); err != nil {
 		return err
 	}
-	return db.file.use(ctx, work)
+	return db.file.use(ctx, action)
 }
 
 func (db *DB) writable() error {

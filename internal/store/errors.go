@@ -70,18 +70,18 @@ func (s *session) explainTableFailure(w *Writer, err error) error {
 	if _, classed := errors.AsType[*fault.Error](err); classed {
 		return err
 	}
-	cause := fmt.Errorf("store the rows of %s in the table %s: %w", w.table.Stream, w.place.display(), err)
+	cause := fmt.Errorf("store the rows of %s in the table %s: %w", w.table.Stream, w.fullName.display(), err)
 	if !indexBlock.MatchString(err.Error()) {
 		return cause
 	}
 	var indexes []string
-	var table place
+	var table qualifiedName
 	var index string
 	lookup := &session{file: s.file, ctx: s.ctx}
 	lookup.each("SELECT schema_name, table_name, index_name FROM duckdb_indexes() WHERE database_name = ? ORDER BY ALL",
 		[]any{&table.schema, &table.name, &index}, func() {
-			if table.folded() == w.place.folded() || table.folded() == w.place.beside("history").folded() {
-				indexes = append(indexes, place{table.schema, index}.display())
+			if table.folded() == w.fullName.folded() || table.folded() == w.fullName.inSchemaFor("history").folded() {
+				indexes = append(indexes, qualifiedName{table.schema, index}.display())
 			}
 		}, alias)
 	if len(indexes) == 0 {

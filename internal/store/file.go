@@ -46,9 +46,9 @@ type file struct {
 	memoryMB int
 	catalog  *catalog
 	// dropped holds the tables that vanished while the file was released.
-	dropped map[place]bool
+	dropped map[qualifiedName]bool
 	// reported holds what Inspect last said of each table, until Acknowledge.
-	reported map[place]findings
+	reported map[qualifiedName]findings
 	lastTick time.Time
 	// waste is the last saved estimate of the bytes that compaction could free.
 	waste        int64
@@ -56,7 +56,7 @@ type file struct {
 }
 
 func newFile(ctx context.Context, path, scratchDir string, o Options) (*file, error) {
-	f := &file{path: path, scratchDir: scratchDir, options: o, turn: make(chan struct{}, 1), dropped: map[place]bool{}, reported: map[place]findings{}}
+	f := &file{path: path, scratchDir: scratchDir, options: o, turn: make(chan struct{}, 1), dropped: map[qualifiedName]bool{}, reported: map[qualifiedName]findings{}}
 	settings := url.Values{
 		"autoinstall_known_extensions":  {"false"},
 		"storage_compatibility_version": {"v1.2.0"},
@@ -88,8 +88,8 @@ func newFile(ctx context.Context, path, scratchDir string, o Options) (*file, er
 	return f, nil
 }
 
-// use runs work with the file attached and nobody else on the connection.
-func (f *file) use(ctx context.Context, work func(*session) error) error {
+// use runs action with the file attached and nobody else on the connection.
+func (f *file) use(ctx context.Context, action func(*session) error) error {
 	select {
 	case f.turn <- struct{}{}:
 	case <-ctx.Done():
@@ -109,7 +109,7 @@ func (f *file) use(ctx context.Context, work func(*session) error) error {
 		}
 	}
 	s := &session{file: f, ctx: ctx}
-	s.fail(work(s))
+	s.fail(action(s))
 	if ctx.Err() != nil && isType(s.err, duckdb.ErrorTypeInterrupt) {
 		return ctx.Err()
 	}
@@ -141,7 +141,7 @@ func (f *file) attach(ctx context.Context) error {
 	if s.err == nil && !untouched {
 		s.refresh()
 		if s.err != nil {
-			s.always("DETACH " + alias)
+			s.execAlways("DETACH " + alias)
 		}
 	}
 	f.attached = s.err == nil
@@ -195,9 +195,9 @@ func (f *file) detach() error {
 		s.checkpoint() // DETACH would hide its failure
 	}
 	if f.options.Share {
-		s.known() // for refresh to compare with
+		s.currentCatalog() // for refresh to compare with
 	}
-	s.always("DETACH " + alias)
+	s.execAlways("DETACH " + alias)
 	f.attached = false
 	f.released, _ = os.Stat(f.path)
 	return explain(f.path, s.err)
@@ -213,23 +213,23 @@ func (f *file) close() error {
 	return errors.Join(err, f.pool.Close())
 }
 
-// withRoom repeats work with more memory for as long as it runs out. Rows of
+// withEnoughMemory repeats action with more memory for as long as it runs out. Rows of
 // many megabytes, and tables of very many columns, need that.
-func (s *session) withRoom(work func()) {
+func (s *session) withEnoughMemory(action func()) {
 	if s.err != nil {
 		return
 	}
-	work()
+	action()
 	for memory := 2 * s.memoryMB; isType(s.err, duckdb.ErrorTypeOutOfMemory) && 0 < memory && memory <= maxMemoryMB; memory *= 2 {
 		s.err = nil
 		s.memoryMB = memory
 		s.execf("SET memory_limit = '%dMiB'", memory)
-		work()
+		action()
 	}
 }
 
-// tick returns the time for _synced_at, which is never the same twice.
-func (f *file) tick() string {
+// nextSyncedAt returns the time for _synced_at, which is never the same twice.
+func (f *file) nextSyncedAt() string {
 	now := time.Now().Truncate(time.Microsecond)
 	if !now.After(f.lastTick) {
 		now = f.lastTick.Add(time.Microsecond)

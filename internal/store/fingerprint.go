@@ -35,7 +35,7 @@ type measured struct {
 }
 
 // takeFingerprints scans tables that are ours, many in one statement.
-func (s *session) takeFingerprints(tables []place) []measured {
+func (s *session) takeFingerprints(tables []qualifiedName) []measured {
 	if s.err != nil {
 		return nil
 	}
@@ -60,7 +60,7 @@ func (s *session) takeFingerprints(tables []place) []measured {
 	return found
 }
 
-func (s *session) findColumnsWithValues(tables []place, found []measured) {
+func (s *session) findColumnsWithValues(tables []qualifiedName, found []measured) {
 	var queries []string
 	for i, p := range tables {
 		var names []string
@@ -84,8 +84,8 @@ func (s *session) findColumnsWithValues(tables []place, found []measured) {
 // notes there what somebody else has changed. It must run before a table is
 // written, since the write would cover the traces. Its findings hold for as long
 // as the catalog does, so a follower scans nothing while the file is untouched.
-func (s *session) examine(tables []place) {
-	var due []place
+func (s *session) examine(tables []qualifiedName) {
+	var due []qualifiedName
 	for _, p := range tables {
 		if s.owns(p) && !s.entry(p).examined {
 			due = append(due, p)

@@ -19,15 +19,17 @@ const (
 	historyLevel
 )
 
-func (l *load) historyProgress() historyProgress { return l.s.known().history[l.place.folded()] }
+func (l *load) historyProgress() historyProgress {
+	return l.s.currentCatalog().history[l.fullName.folded()]
+}
 
 func (l *load) setHistoryProgress(progress historyProgress) {
-	l.s.known().history[l.place.folded()] = progress
+	l.s.currentCatalog().history[l.fullName.folded()] = progress
 }
 
 // planHistory gives the history the table's columns and types.
 func (l *load) planHistory() {
-	p := l.place.beside("history")
+	p := l.fullName.inSchemaFor("history")
 	stored := l.s.table(p)
 	l.history = newShape(p)
 	if stored != nil {
@@ -51,7 +53,7 @@ func (l *load) planHistory() {
 	}
 	// These are in the table already, so the history has lost them or was off when they came.
 	var behind []storedColumn
-	if table := l.s.table(l.place); stored != nil && table != nil {
+	if table := l.s.table(l.fullName); stored != nil && table != nil {
 		behind = slices.DeleteFunc(slices.Clone(l.target.columns), func(column storedColumn) bool {
 			return stored.column(column.name) != nil || table.column(column.name) == nil
 		})
@@ -70,13 +72,13 @@ func (l *load) fillCurrentVersions(columns []storedColumn) {
 	}
 	assignments := list(columns, func(_ int, column storedColumn) string { return ident(column.name) + " = t." + ident(column.name) })
 	l.s.execf("UPDATE %s h SET %s FROM %s t WHERE %s AND h._valid_to IS NULL AND h._synced_at = t._synced_at",
-		l.history.place, assignments, l.place, l.sameRow("t", "h"))
+		l.history.fullName, assignments, l.fullName, l.sameRow("t", "h"))
 }
 
 // historyType is the table's type, unless past versions hold values that it cannot.
 func (l *load) historyType(kept *storedColumn, current sqlType) sqlType {
 	if kept.sqlType.isNumber() && current.isNumber() {
-		if past := l.s.measure(l.history.place, kept.name); !past.text && past.fits(current) {
+		if past := l.s.measure(l.history.fullName, kept.name); !past.text && past.fits(current) {
 			return current
 		}
 		return varchar
@@ -99,9 +101,9 @@ func (l *load) catchUpHistory() {
 	behind := l.s.scratch(matches, `SELECT max(t.rowid) AS row_id FROM %s t ANTI JOIN (FROM %s WHERE _valid_to IS NULL) h
 		ON %s AND h._synced_at = t._synced_at AND (h._deleted_at IS NULL) = (t._deleted_at IS NULL)
 		WHERE t._synced_at IS NOT NULL AND %s IS NOT NULL GROUP BY %s`,
-		l.place, l.history.place, l.sameRow("t", "h"), "t."+ident(l.table.Key[0]), l.keyColumns("t"))
+		l.fullName, l.history.fullName, l.sameRow("t", "h"), "t."+ident(l.table.Key[0]), l.keyColumns("t"))
 	if behind > 0 {
-		l.addVersionsFrom(fmt.Sprintf("(FROM %s WHERE rowid IN (FROM %s))", l.place, matches))
+		l.addVersionsFrom(fmt.Sprintf("(FROM %s WHERE rowid IN (FROM %s))", l.fullName, matches))
 	}
 }
 
@@ -109,27 +111,27 @@ func (l *load) catchUpHistory() {
 // unseen by the history. It waits for the end of a read: until then a table that
 // is being loaded again lacks rows that are still to come.
 func (l *load) closeOrphanedVersions() {
-	if l.history == nil || l.stateless || l.historyProgress() == historyLevel {
+	if l.history == nil || l.tableVanished || l.historyProgress() == historyLevel {
 		return
 	}
 	l.setHistoryProgress(historyLevel)
 	s := l.s
 	orphans := s.scratch(matches, `SELECT h.rowid AS row_id FROM %s h ANTI JOIN %s t ON %s WHERE h._valid_to IS NULL AND h._deleted_at IS NULL`,
-		l.history.place, l.place, l.sameRow("t", "h"))
+		l.history.fullName, l.fullName, l.sameRow("t", "h"))
 	if orphans == 0 {
 		return
 	}
-	now := s.tick()
+	now := s.nextSyncedAt()
 	end := fmt.Sprintf("greatest(%s, _valid_from + INTERVAL 1 MICROSECOND)", now)
 	s.execf(`INSERT INTO %s SELECT * REPLACE ('true' AS %s, %s AS _synced_at, %[3]s AS _deleted_at, %s AS _deleted_by, %s AS _valid_from)
-		FROM %[1]s WHERE rowid IN (FROM %[6]s)`, l.history.place, ident(flagOf(&l.table.Table)), now, literal(string(rows.BySweep)), end, matches)
-	s.execf("UPDATE %s SET _valid_to = %s WHERE rowid IN (FROM %s)", l.history.place, end, matches)
+		FROM %[1]s WHERE rowid IN (FROM %[6]s)`, l.history.fullName, ident(flagOf(&l.table.Table)), now, literal(string(rows.BySweep)), end, matches)
+	s.execf("UPDATE %s SET _valid_to = %s WHERE rowid IN (FROM %s)", l.history.fullName, end, matches)
 }
 
 // addVersions adds the rows that were written at the given time.
 func (l *load) addVersions(syncedAt string) {
 	if l.history != nil {
-		l.addVersionsFrom(fmt.Sprintf("(FROM %s WHERE _synced_at = %s)", l.place, syncedAt))
+		l.addVersionsFrom(fmt.Sprintf("(FROM %s WHERE _synced_at = %s)", l.fullName, syncedAt))
 	}
 }
 
@@ -137,7 +139,7 @@ func (l *load) addVersions(syncedAt string) {
 // starts when the org says that the row changed or, where that is not after the
 // start of the version before, when the change was seen.
 func (l *load) addVersionsFrom(source string) {
-	s, history := l.s, l.history.place
+	s, history := l.s, l.history.fullName
 	stamp := "NULL::TIMESTAMPTZ"
 	if l.cursor >= 0 && l.target.column(l.table.Cursor).sqlType == timestampTZ {
 		stamp = "t." + ident(l.table.Cursor)

@@ -19,14 +19,14 @@ type findings struct {
 func (db *DB) Inspect(ctx context.Context, tables []rows.Table) ([]rows.Stored, error) {
 	found := make([]rows.Stored, len(tables))
 	readers := make([]*reader, len(tables))
-	var places []place
+	var places []qualifiedName
 	for i, table := range tables {
 		readers[i], found[i].Refusal = db.newReader(mirrorLoad(table))
 		if found[i].Refusal == nil {
-			places = append(places, readers[i].place)
+			places = append(places, readers[i].fullName)
 		}
 	}
-	err := db.settled(ctx, func(s *session) error {
+	err := db.afterWrites(ctx, func(s *session) error {
 		s.examine(places)
 		for i, r := range readers {
 			if r != nil {
@@ -43,16 +43,16 @@ func (db *DB) Inspect(ctx context.Context, tables []rows.Table) ([]rows.Stored, 
 
 // describe reports on an examined table, and remembers the damage that it reports.
 func (s *session) describe(r *reader) rows.Stored {
-	key := r.place.folded()
+	key := r.fullName.folded()
 	delete(s.reported, key)
 	if refusal := s.refusal(r); refusal != nil {
 		return rows.Stored{Refusal: refusal}
 	}
 	delete(s.dropped, key)
-	if !s.owns(r.place) {
+	if !s.owns(r.fullName) {
 		return rows.Stored{}
 	}
-	e, table := s.entry(r.place), s.table(r.place)
+	e, table := s.entry(r.fullName), s.table(r.fullName)
 	stored := rows.Stored{Exists: true, RowsAltered: e.rowsAltered}
 	told := findings{rowsAltered: e.rowsAltered}
 	registered := e.byName()
@@ -79,8 +79,8 @@ func (db *DB) Acknowledge(ctx context.Context, table rows.Table, state json.RawM
 	if !json.Valid(state) {
 		return fmt.Errorf("the state of %s is not valid JSON", table.Stream)
 	}
-	p := place{db.options.Schema, table.Name}
-	return db.settled(ctx, func(s *session) error {
+	p := qualifiedName{db.options.Schema, table.Name}
+	return db.afterWrites(ctx, func(s *session) error {
 		s.transaction(func() {
 			if table.Name != "" {
 				s.acknowledge(p, &table)
@@ -92,8 +92,8 @@ func (db *DB) Acknowledge(ctx context.Context, table rows.Table, state json.RawM
 	})
 }
 
-func (s *session) acknowledge(p place, table *rows.Table) {
-	s.examine([]place{p})
+func (s *session) acknowledge(p qualifiedName, table *rows.Table) {
+	s.examine([]qualifiedName{p})
 	e := s.entry(p)
 	switch {
 	case s.dropped[p.folded()]:

@@ -13,7 +13,7 @@ import (
 func TestJoinsFindRowsThatTheTransactionAdded(t *testing.T) {
 	const rowCount = 3000
 	db := open(t, tempPath(t), Options{})
-	table := place{"main", "t"}
+	table := qualifiedName{"main", "t"}
 	require.NoError(t, db.file.use(t.Context(), func(s *session) error {
 		for round := range 30 {
 			s.execf("CREATE OR REPLACE TABLE %s AS SELECT i::VARCHAR AS id, i FROM range(%d) r(i)", table, rowCount)

@@ -22,11 +22,11 @@ const (
 
 var scratchTables = []string{stage, repeatedKeys, matches, storedRows, changed, newVersions, builtVersions, effectiveVersions}
 
-// load is one attempt at a piece of work. It changes nothing in the writer
+// load is one attempt to store a writer's pending writes. It changes nothing in the writer
 // until it is committed, and so can be repeated.
 type load struct {
 	*Writer
-	*work
+	*pendingWrites
 	s *session
 	// target is the table that takes the rows, and history its history or nil.
 	target, history *shape
@@ -36,16 +36,16 @@ type load struct {
 	empty bool
 
 	changes Changes
-	// replaced counts the stored rows that made way.
+	// replaced counts the stored rows that were replaced or removed.
 	replaced int64
 }
 
 // plan works out which table takes the rows, and how it has to change.
-func (s *session) plan(k *work) *load {
-	l := &load{Writer: k.writer, work: k, s: s}
-	l.stateless = l.stateless || s.dropped[l.place.folded()] && !l.table.Replace
+func (s *session) plan(pending *pendingWrites) *load {
+	l := &load{Writer: pending.writer, pendingWrites: pending, s: s}
+	l.tableVanished = l.tableVanished || s.dropped[l.fullName.folded()] && !l.table.Replace
 	requirements := make([]columnRequirements, len(l.layout.columns))
-	for _, g := range k.segments {
+	for _, g := range pending.segments {
 		for i, column := range g.layout.columns {
 			if g.layout != l.layout {
 				requirements[l.layout.index(column.Name)].include(g.requirements[i])
@@ -58,17 +58,19 @@ func (s *session) plan(k *work) *load {
 		l.planReplacement(requirements)
 		return l
 	}
-	l.planTable(l.place, requirements)
+	l.planTable(l.fullName, requirements)
 	if l.keepsHistory() {
 		l.planHistory()
 	}
 	return l
 }
 
-func (l *load) planTable(p place, requirements []columnRequirements) {
+// planTable plans the table at p, which is the stream's own or the one that gathers its replacement.
+func (l *load) planTable(p qualifiedName, requirements []columnRequirements) {
 	s, stored := l.s, l.s.table(p)
-	l.target, l.empty = s.wantedShape(p, l.table.Comment, l.layout.columns, requirements), stored == nil
-	if p != l.place {
+	l.target = s.wantedShape(p, l.table.Comment, l.layout.columns, requirements)
+	l.empty = stored == nil
+	if p != l.fullName {
 		if !l.target.sameAs(stored) {
 			l.reshapes = append(l.reshapes, func() { s.reshape(l.target) })
 		}
@@ -83,6 +85,7 @@ func (l *load) planTable(p place, requirements []columnRequirements) {
 		s.reshape(l.target)
 		s.createView(p)
 		if stored == nil {
+			// Only a state that was saved in the knowledge that there was no table is true of the new one.
 			if e := s.entry(p); e == nil || e.status != statusPlanned {
 				s.resetStates(p)
 			}
@@ -101,7 +104,7 @@ func (l *load) flagLost(stored *shape) bool {
 		return false
 	}
 	name := l.layout.columns[l.flag].Name
-	registered := l.s.entry(l.place).column(name)
+	registered := l.s.entry(l.fullName).column(name)
 	if registered == nil {
 		return stored.column(name) == nil && l.layout.columns[l.flag].Kind == rows.Boolean
 	}
@@ -111,8 +114,8 @@ func (l *load) flagLost(stored *shape) bool {
 // refillFlag sets the deleted flag from the marks, which say the same.
 func (l *load) refillFlag() {
 	name := l.layout.columns[l.flag].Name
-	l.s.execf("UPDATE %s SET %s = _deleted_at IS NOT NULL", l.place, ident(name))
-	e := l.s.entry(l.place)
+	l.s.execf("UPDATE %s SET %s = _deleted_at IS NOT NULL", l.fullName, ident(name))
+	e := l.s.entry(l.fullName)
 	e.column(name).Lost = false
 	e.unsaved = true
 }
@@ -124,8 +127,8 @@ func (l *load) writes() bool {
 
 // run stores the rows, within the caller's transaction.
 func (l *load) run() {
-	if l.complete && !l.swaps() {
-		l.replaced += l.s.execf("DELETE FROM %s", l.place)
+	if l.endsReplacement && !l.swaps() {
+		l.replaced += l.s.execf("DELETE FROM %s", l.fullName)
 		l.empty = true
 	}
 	l.catchUpHistory()
@@ -138,7 +141,7 @@ func (l *load) run() {
 		l.store(rest[:size])
 		rest = rest[size:]
 	}
-	if l.complete {
+	if l.endsReplacement {
 		l.finishReplacement()
 	}
 	if l.endsRead {
@@ -149,11 +152,13 @@ func (l *load) run() {
 // committed brings the writer up to date.
 func (l *load) committed() {
 	if l.table.Replace {
-		l.gathered += l.changes.Written
+		l.incomingRows += l.changes.Written
 		l.changes = Changes{}
 	}
-	if l.complete {
-		l.changes.Written, l.gathered, l.incoming = l.gathered, 0, place{}
+	if l.endsReplacement {
+		l.changes.Written = l.incomingRows
+		l.incomingRows = 0
+		l.incoming = qualifiedName{}
 	}
 }
 
@@ -197,7 +202,7 @@ func (l *load) allNew(gs segments, types []sqlType) bool {
 	keys := l.s.scratch(matches, "SELECT DISTINCT %s FROM %s", list(l.key, func(n, i int) string { return cell(n) + " AS " + cell(i) }), keyFiles.read(keyTypes))
 	var stored int64
 	if keys == count && !l.empty {
-		l.s.one(fmt.Sprintf("SELECT count(*) FROM %s t JOIN %s s ON %s", l.target.place, matches, l.sameKey("t", "s")), &stored)
+		l.s.one(fmt.Sprintf("SELECT count(*) FROM %s t JOIN %s s ON %s", l.target.fullName, matches, l.sameKey("t", "s")), &stored)
 	}
 	return keys == count && stored == 0
 }
@@ -208,12 +213,12 @@ func (l *load) insert(source string) {
 	if l.db.options.HardDelete && (len(l.key) > 0 || l.table.Replace) {
 		kept = "why IS NULL"
 	}
-	now := l.s.tick()
+	now := l.s.nextSyncedAt()
 	l.changes.Written += l.s.execf(`INSERT INTO %s (%s, _synced_at, _deleted_at, _deleted_by)
 		SELECT %s, %s, CASE WHEN why IS NOT NULL THEN coalesce("at", %[4]s) END, why FROM %s WHERE %s`,
-		l.target.place, columnNames(l.layout), cells(l.layout), now, source, kept)
+		l.target.fullName, columnNames(l.layout), cells(l.layout), now, source, kept)
 	var deleted int64
-	l.s.one(fmt.Sprintf("SELECT count(*) FROM %s WHERE _deleted_at IS NOT NULL AND _synced_at = %s", l.target.place, now), &deleted)
+	l.s.one(fmt.Sprintf("SELECT count(*) FROM %s WHERE _deleted_at IS NOT NULL AND _synced_at = %s", l.target.fullName, now), &deleted)
 	l.changes.Deleted += deleted
 	l.empty = false
 	l.addVersions(now)

@@ -14,8 +14,8 @@ const (
 	idleRelease = 100 * time.Millisecond
 )
 
-// runLoader commits the queue's work until the queue is closed. While it is
-// busy more gathers, so transactions grow with the pace of the writers.
+// runLoader commits pending writes until the queue is closed. More gather while it
+// is busy, so transactions grow with the pace of the writers.
 func (db *DB) runLoader(ctx context.Context) {
 	defer close(db.loaded)
 	for last := false; !last; {
@@ -25,14 +25,14 @@ func (db *DB) runLoader(ctx context.Context) {
 			}
 		}
 		db.awaitWork(linger, true)
-		var taken []*work
+		var taken []*pendingWrites
 		var reach Mark
 		taken, reach, last = db.queue.take()
 		for _, round := range rounds(db.splitByCopiedBytes(ctx, taken)) {
 			db.loadRound(ctx, round)
 		}
-		for _, k := range taken {
-			for _, g := range k.segments {
+		for _, pending := range taken {
+			for _, g := range pending.segments {
 				_ = g.remove() // Close removes the directory
 			}
 		}
@@ -44,11 +44,17 @@ func (db *DB) runLoader(ctx context.Context) {
 		}
 	}
 	if !db.options.ReadOnly && !db.options.Share {
-		_ = db.file.use(ctx, func(s *session) error { s.dropIncoming(isFleeting); return nil }) // or else the next Open does
+		// If this fails, the next Open drops them.
+		_ = db.file.use(ctx, func(s *session) error {
+			s.dropIncoming(isUnresumable)
+			return nil
+		})
 	}
 }
 
-// awaitWork gives up after limit, unless it is waiting for any work on a file that is not shared.
+// awaitWork reports whether a commit is asked for within limit, or with hurry
+// whether an immediate one is. A file that is not shared is never released when
+// idle, so there the wait for the next commit has no limit.
 func (db *DB) awaitWork(limit time.Duration, hurry bool) bool {
 	if !hurry && !db.options.Share {
 		return db.queue.awaitWork(context.Background(), false)
@@ -58,38 +64,42 @@ func (db *DB) awaitWork(limit time.Duration, hurry bool) bool {
 	return db.queue.awaitWork(ctx, hurry)
 }
 
-// rounds splits work so that no round has two pieces for one table or stream.
-func rounds(taken []*work) (split [][]*work) {
-	tables, streams := map[place]int{}, map[*stream]int{}
-	for _, k := range taken {
-		table, stream := k.writer.place.folded(), k.writer.stream
+// rounds groups pending writes into transactions. Two for one table or stream go
+// into different ones, in order, since the second is planned on what the first leaves.
+func rounds(taken []*pendingWrites) (split [][]*pendingWrites) {
+	// These hold the first round that is still free for each.
+	tables := map[qualifiedName]int{}
+	streams := map[*stream]int{}
+	for _, pending := range taken {
+		table, stream := pending.writer.fullName.folded(), pending.writer.stream
 		round := max(tables[table], streams[stream])
 		if round == len(split) {
 			split = append(split, nil)
 		}
-		split[round] = append(split[round], k)
-		tables[table], streams[stream] = round+1, round+1
+		split[round] = append(split[round], pending)
+		tables[table] = round + 1
+		streams[stream] = round + 1
 	}
 	return split
 }
 
-// loadRound commits the work together or, failing that, piece by piece, so
-// that one table's trouble stays its own.
-func (db *DB) loadRound(ctx context.Context, round []*work) {
-	round = slices.DeleteFunc(round, func(k *work) bool { return db.queue.hasFailed(k.writer.stream) })
+// loadRound commits the round in one transaction. If a table makes that fail, each
+// half is tried alone, until only the stream of that table is left to fail.
+func (db *DB) loadRound(ctx context.Context, round []*pendingWrites) {
+	round = slices.DeleteFunc(round, func(pending *pendingWrites) bool { return db.queue.hasFailed(pending.writer.stream) })
 	if len(round) == 0 {
 		return
 	}
 	var loads []*load
-	divisible := false
+	tableAtFault := false
 	err := db.file.use(ctx, func(s *session) error {
 		s.ctx = context.WithoutCancel(ctx)
-		s.withRoom(func() {
+		s.withEnoughMemory(func() {
 			round = db.dropRefused(s, round)
 			loads = s.commit(round)
 		})
-		divisible = s.err != nil && !failsWholeFile(s.err)
-		if divisible && len(round) == 1 {
+		tableAtFault = s.err != nil && !failsWholeFile(s.err)
+		if tableAtFault && len(round) == 1 {
 			s.err = s.explainTableFailure(round[0].writer, s.err)
 		}
 		if s.err == nil && s.waste >= minLoopWaste && s.compactionDue() {
@@ -103,27 +113,27 @@ func (db *DB) loadRound(ctx context.Context, round []*work) {
 			l.committed()
 			db.queue.recordChanges(l.stream, l.changes)
 		}
-	case divisible && len(round) > 1:
+	case tableAtFault && len(round) > 1:
 		db.loadRound(ctx, round[:len(round)/2])
 		db.loadRound(ctx, round[len(round)/2:])
 	default:
-		for _, k := range round {
-			db.queue.recordFailure(k.writer.stream, err, !divisible)
+		for _, pending := range round {
+			db.queue.recordFailure(pending.writer.stream, err, !tableAtFault)
 		}
 	}
 }
 
 // commit first changes the tables' definitions, and then stores all the rows
 // and states in one transaction.
-func (s *session) commit(round []*work) []*load {
+func (s *session) commit(round []*pendingWrites) []*load {
 	if s.err != nil {
 		return nil
 	}
 	loads := make([]*load, len(round))
 	var reshapes []func()
 	swaps := false
-	for i, k := range round {
-		loads[i] = s.plan(k)
+	for i, pending := range round {
+		loads[i] = s.plan(pending)
 		reshapes = append(reshapes, loads[i].reshapes...)
 		swaps = swaps || loads[i].swaps()
 	}
@@ -144,15 +154,17 @@ func (s *session) commit(round []*work) []*load {
 	}
 	transaction(func() {
 		s.noteWrittenTables(loads)
-		waste, large := int64(0), false
+		var waste int64
+		fillsRowGroup := false
 		for _, l := range loads {
 			l.run()
-			waste, large = waste+l.replaced*l.rowBytes(), large || l.changes.Written-l.replaced >= rowGroupRows
+			waste += l.replaced * l.rowBytes()
+			fillsRowGroup = fillsRowGroup || l.changes.Written-l.replaced >= rowGroupRows
 		}
 		s.saveStates(statesOf(loads))
 		s.registerRows(loads)
 		s.saveEntries()
-		if !large {
+		if !fillsRowGroup {
 			waste += commitWaste
 		}
 		s.addWaste(waste)
@@ -163,25 +175,25 @@ func (s *session) commit(round []*work) []*load {
 
 func statesOf(loads []*load) (states []streamState) {
 	for _, l := range loads {
-		if l.state != nil && !l.stateless {
-			states = append(states, streamState{table: l.place, stream: l.table.Stream, state: l.state})
+		if l.state != nil && !l.tableVanished {
+			states = append(states, streamState{table: l.fullName, stream: l.table.Stream, state: l.state})
 		}
 	}
 	return states
 }
 
 // dropRefused fails the streams whose tables may not be written, and returns the other work.
-func (db *DB) dropRefused(s *session, round []*work) (allowed []*work) {
-	var tables []place
-	for _, k := range round {
-		tables = append(tables, k.writer.place)
+func (db *DB) dropRefused(s *session, round []*pendingWrites) (allowed []*pendingWrites) {
+	var tables []qualifiedName
+	for _, pending := range round {
+		tables = append(tables, pending.writer.fullName)
 	}
 	s.examine(tables)
-	for _, k := range round {
-		if refusal := s.refusal(k.writer.reader); refusal != nil && s.err == nil {
-			db.queue.recordFailure(k.writer.stream, refusal, false)
+	for _, pending := range round {
+		if refusal := s.refusal(pending.writer.reader); refusal != nil && s.err == nil {
+			db.queue.recordFailure(pending.writer.stream, refusal, false)
 		} else {
-			allowed = append(allowed, k)
+			allowed = append(allowed, pending)
 		}
 	}
 	return allowed

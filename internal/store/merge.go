@@ -115,7 +115,7 @@ func (l *load) notOlder() string {
 // inserts, because after an UPDATE the next checkpoint would rewrite every row
 // group that was touched. partial says that some rows may have a keep mask.
 func (l *load) mergeDistinct(source string, partial bool) {
-	s, table := l.s, l.target.place
+	s, table := l.s, l.target.fullName
 	if partial {
 		var tombstones, others int64
 		s.one(fmt.Sprintf("SELECT count(*) FILTER (%s), count(*) FILTER (NOT %[1]s) FROM %s", isTombstone, source), &tombstones, &others)
@@ -132,7 +132,7 @@ func (l *load) mergeDistinct(source string, partial bool) {
 		return
 	}
 	l.fetchStoredRows()
-	s.execf("CREATE OR REPLACE TEMP TABLE %s AS %s", changed, l.changedRows(source, partial, s.tick()))
+	s.execf("CREATE OR REPLACE TEMP TABLE %s AS %s", changed, l.changedRows(source, partial, s.nextSyncedAt()))
 	if !l.countChanges("(SELECT rowid.was_live, rowid.is_new, _deleted_at IS NOT NULL AS deleted FROM " + changed + ")") {
 		return
 	}
@@ -167,7 +167,7 @@ func (l *load) findMatches(source string, partial bool) int64 {
 	}
 	return l.s.scratch(matches, `SELECT o.rowid AS row_id, s.seq, %s AS cursor_moved,
 			row_number() OVER (PARTITION BY s.seq ORDER BY %s DESC NULLS LAST, o._synced_at DESC, o.rowid DESC) = 1 AS newest
-		FROM %s o JOIN %s s ON %s`, cursorMoved, l.storedCursor(), l.target.place, source, l.sameKey("o", "s"))
+		FROM %s o JOIN %s s ON %s`, cursorMoved, l.storedCursor(), l.target.fullName, source, l.sameKey("o", "s"))
 }
 
 // fetchStoredRows copies the matched rows into storedRows. A whole row whose cursor
@@ -181,7 +181,7 @@ func (l *load) fetchStoredRows() {
 	}
 	l.s.execf(`CREATE OR REPLACE TEMP TABLE %s AS
 		SELECT rowid AS rowid, * FROM %s WHERE %s UNION ALL BY NAME SELECT rowid AS rowid, * EXCLUDE (%s) FROM %[2]s WHERE %[5]s`,
-		storedRows, l.target.place, l.s.isMatch("newest AND NOT cursor_moved"), strings.Join(unread, ", "), l.s.isMatch("newest AND cursor_moved"))
+		storedRows, l.target.fullName, l.s.isMatch("newest AND NOT cursor_moved"), strings.Join(unread, ", "), l.s.isMatch("newest AND cursor_moved"))
 }
 
 // isMatch is true for the stored rows whose entry in matches meets the condition.
@@ -194,7 +194,7 @@ func (s *session) isMatch(condition string) string {
 
 // deleteMatches removes the stored rows that match the staged rows whose seq the query selects.
 func (l *load) deleteMatches(query string) {
-	l.replaced += l.s.execf("DELETE FROM %s WHERE rowid IN (SELECT row_id FROM %s WHERE seq IN (%s))", l.target.place, matches, query)
+	l.replaced += l.s.execf("DELETE FROM %s WHERE rowid IN (SELECT row_id FROM %s WHERE seq IN (%s))", l.target.fullName, matches, query)
 }
 
 // isStoredTwice is true where the staged row with this seq matched more than one stored row.

@@ -17,12 +17,12 @@ const (
 )
 
 var (
-	settingsTable = place{ReservedPrefix, "settings"}
-	stateTable    = place{ReservedPrefix, "state"}
-	runsTable     = place{ReservedPrefix, "runs"}
-	registryTable = place{ReservedPrefix, "tables"}
+	settingsTable = qualifiedName{ReservedPrefix, "settings"}
+	stateTable    = qualifiedName{ReservedPrefix, "state"}
+	runsTable     = qualifiedName{ReservedPrefix, "runs"}
+	registryTable = qualifiedName{ReservedPrefix, "tables"}
 
-	bookkeepingTables = []place{settingsTable, stateTable, runsTable, registryTable}
+	bookkeepingTables = []qualifiedName{settingsTable, stateTable, runsTable, registryTable}
 
 	metaTables = fmt.Sprintf(`CREATE SCHEMA IF NOT EXISTS %s.%s;
 		CREATE TABLE IF NOT EXISTS %s AS SELECT 'format_version' AS key, '%d' AS value;
@@ -49,11 +49,11 @@ func (s *session) setting(key string) (value string) {
 }
 
 // settingKey names a setting of the table.
-func (p place) settingKey(topic string) string {
+func (p qualifiedName) settingKey(topic string) string {
 	return topic + ":" + ident(fold(p.schema)) + "." + ident(fold(p.name))
 }
 
-func (s *session) has(p place) bool { return s.table(p) != nil }
+func (s *session) has(p qualifiedName) bool { return s.table(p) != nil }
 
 func (s *session) setSetting(key, value string) {
 	s.exec(fmt.Sprintf("DELETE FROM %s WHERE key = ?", settingsTable), key)
@@ -75,12 +75,12 @@ func (db *DB) SetSetting(ctx context.Context, key, value string) error {
 	})
 }
 
-func (db *DB) update(ctx context.Context, work func(*session)) error {
+func (db *DB) update(ctx context.Context, action func(*session)) error {
 	if err := db.writable(); err != nil {
 		return err
 	}
 	return db.file.use(ctx, func(s *session) error {
-		s.transaction(func() { work(s) })
+		s.transaction(func() { action(s) })
 		return nil
 	})
 }

@@ -139,7 +139,7 @@ func (c *Changes) add(other Changes) {
 func (db *DB) Changes(stream string) Changes {
 	db.queue.mu.Lock()
 	defer db.queue.mu.Unlock()
-	if s := db.queue.streams[place{db.options.Schema, stream}.folded()]; s != nil {
+	if s := db.queue.streams[qualifiedName{db.options.Schema, stream}.folded()]; s != nil {
 		return s.changes
 	}
 	return Changes{}

@@ -16,27 +16,27 @@ const NamesSetting = "destination_names"
 // owns reports whether the table exists and is ours to write. The entry alone
 // does not settle that, since the user may have dropped our table and made their
 // own under its name. A copy of ours that they put back still has our marks.
-func (s *session) owns(p place) bool {
+func (s *session) owns(p qualifiedName) bool {
 	e := s.entry(p)
 	return e != nil && e.status == statusMade && s.table(p).hasAll(markColumns)
 }
 
 // ownsHistory is owns for the history table of the table at p. The five columns
 // that it asks for are proof enough for a history that has no entry yet.
-func (s *session) ownsHistory(p place) bool {
-	history := s.table(p.beside("history"))
+func (s *session) ownsHistory(p qualifiedName) bool {
+	history := s.table(p.inSchemaFor("history"))
 	return history.hasAll(markColumns) && history.hasAll(validityColumns)
 }
 
 // mayCompact reports whether the table is one that the program made, of any kind.
-func (s *session) mayCompact(p place) bool {
+func (s *session) mayCompact(p qualifiedName) bool {
 	e := s.entry(p)
 	isHistory := e != nil && e.status == statusHistory && s.table(p).hasAll(validityColumns)
 	return s.owns(p) || isHistory || s.isIncoming(p) || slices.Contains(bookkeepingTables, p.folded())
 }
 
 // hasOurView reports whether the table's live view is exactly the one that createView makes.
-func (s *session) hasOurView(p place) bool {
+func (s *session) hasOurView(p qualifiedName) bool {
 	// DuckDB prints the definition anew, with quotes and brackets of its own choosing.
 	bare := func(sql string) string {
 		return strings.Map(func(r rune) rune {
@@ -46,16 +46,16 @@ func (s *session) hasOurView(p place) bool {
 			return r
 		}, fold(sql))
 	}
-	definition, exists := s.known().views[p.beside("live").folded()]
+	definition, exists := s.currentCatalog().views[p.inSchemaFor("live").folded()]
 	return exists && strings.HasSuffix(bare(definition), bare(p.name+" AS "+liveQuery(p)))
 }
 
 // adopt adds entries for the tables that release 0.1.0 made, before the
 // registry existed or since. Such a table has our marks, and also a state, our
 // live view, or a name that the destination gave it.
-func (s *session) adopt(entries map[place]*entry) {
-	var claimed map[place]bool
-	for p, table := range s.known().tables {
+func (s *session) adopt(entries map[qualifiedName]*entry) {
+	var claimed map[qualifiedName]bool
+	for p, table := range s.currentCatalog().tables {
 		e := entries[p]
 		if e != nil && (e.status == statusMade || e.status == statusHistory) || !table.hasAll(markColumns) {
 			continue
@@ -71,17 +71,17 @@ func (s *session) adopt(entries map[place]*entry) {
 		adopted.register(table, table.looksWritten())
 		adopted.unsaved = false // examine completes it
 		entries[p] = adopted
-		if history := p.beside("history").folded(); s.ownsHistory(p) {
+		if history := p.inSchemaFor("history").folded(); s.ownsHistory(p) {
 			entries[history] = &entry{status: statusHistory, unsaved: true}
 		}
 	}
 }
 
 // claimedTables returns the tables that a state or the destination's names refer to.
-func (s *session) claimedTables() map[place]bool {
-	claimed := map[place]bool{}
+func (s *session) claimedTables() map[qualifiedName]bool {
+	claimed := map[qualifiedName]bool{}
 	if s.has(stateTable) {
-		var p place
+		var p qualifiedName
 		s.each(fmt.Sprintf("SELECT schema_name, table_name FROM %s", stateTable), []any{&p.schema, &p.name}, func() { claimed[p.folded()] = true })
 	}
 	// The destination stores a name before it learns that the name is taken. So
@@ -93,7 +93,7 @@ func (s *session) claimedTables() map[place]bool {
 		}
 		_ = json.Unmarshal([]byte(s.setting(NamesSetting)), &names) // the destination reports a damaged setting
 		for _, name := range names {
-			claimed[place{name.Schema, name.Table}.folded()] = true
+			claimed[qualifiedName{name.Schema, name.Table}.folded()] = true
 		}
 	}
 	return claimed
@@ -115,7 +115,7 @@ func (db *DB) Refusal(ctx context.Context, table Load) (refusal, err error) {
 		return nil, err
 	}
 	err = db.file.use(ctx, func(s *session) error {
-		s.examine([]place{r.place})
+		s.examine([]qualifiedName{r.fullName})
 		refusal = s.refusal(r)
 		return nil
 	})
@@ -125,7 +125,7 @@ func (db *DB) Refusal(ctx context.Context, table Load) (refusal, err error) {
 // refusal returns why writing the table would harm something of the user's, or
 // could not be right. The table has been examined.
 func (s *session) refusal(r *reader) error {
-	p, view := r.place, r.place.beside("live")
+	p, view := r.fullName, r.fullName.inSchemaFor("live")
 	if !s.owns(p) {
 		if missing := s.table(p).missing(markColumns); s.has(p) && s.entry(p) != nil && s.entry(p).status == statusMade {
 			return fault.Configf("the table %s lacks the column %s (%s), so it is not the one that this program made for %s, and is left as it is",
@@ -152,9 +152,9 @@ func (s *session) refusal(r *reader) error {
 }
 
 // nameClash refuses a name that we are about to use, if anything has it.
-func (s *session) nameClash(p place, r *reader) error {
+func (s *session) nameClash(p qualifiedName, r *reader) error {
 	var kind string
-	switch _, isView := s.known().views[p.folded()]; {
+	switch _, isView := s.currentCatalog().views[p.folded()]; {
 	case s.has(p):
 		kind = "table"
 	case isView:
@@ -170,15 +170,15 @@ func (s *session) nameClash(p place, r *reader) error {
 
 // columnRefusal checks the columns of a table that is ours.
 func (s *session) columnRefusal(r *reader) error {
-	table, registered := s.table(r.place), s.entry(r.place).byName()
+	table, registered := s.table(r.fullName), s.entry(r.fullName).byName()
 	for _, name := range r.table.Key {
 		column := registered[fold(name)]
 		// A stream of the destination may gain a key that its table never had.
 		if r.table.Replace || column == nil && !r.table.mirrored {
 			continue
 		}
-		if table.column(name) == nil || column != nil && column.Lost && s.hasNulls(r.place, name) {
-			return fault.Configf("the table %s has lost its key column %s, so its rows cannot be matched with those of %s", r.place.display(), name, r.table.Stream).
+		if table.column(name) == nil || column != nil && column.Lost && s.hasNulls(r.fullName, name) {
+			return fault.Configf("the table %s has lost its key column %s, so its rows cannot be matched with those of %s", r.fullName.display(), name, r.table.Stream).
 				Fix("Rename or drop the table to have it loaded again.")
 		}
 	}
@@ -189,7 +189,7 @@ func (s *session) columnRefusal(r *reader) error {
 		}
 		// Release 0.1.0 adds a column without registering it, but gives it the field's comment.
 		if stored.comment == "" || stored.comment != cleanComment(declared.Comment) {
-			return columnClash(r, r.place, stored.name)
+			return columnClash(r, r.fullName, stored.name)
 		}
 	}
 	return nil
@@ -197,15 +197,15 @@ func (s *session) columnRefusal(r *reader) error {
 
 // historyRefusal checks the history table, which need not exist.
 func (s *session) historyRefusal(r *reader) error {
-	p := r.place.beside("history")
+	p := r.fullName.inSchemaFor("history")
 	history, e := s.table(p), s.entry(p)
-	if !s.ownsHistory(r.place) || history.column(r.table.Key[0]) == nil {
+	if !s.ownsHistory(r.fullName) || history.column(r.table.Key[0]) == nil {
 		return s.nameClash(p, r)
 	}
 	if e == nil || len(e.columns) == 0 {
 		return nil
 	}
-	table, registered := s.table(r.place), e.byName()
+	table, registered := s.table(r.fullName), e.byName()
 	for _, declared := range r.layout.columns {
 		// Release 0.1.0 adds a column to both tables without registering it.
 		inTable := table != nil && table.column(declared.Name) != nil
@@ -216,12 +216,12 @@ func (s *session) historyRefusal(r *reader) error {
 	return nil
 }
 
-func columnClash(r *reader, table place, column string) error {
+func columnClash(r *reader, table qualifiedName, column string) error {
 	return fault.Configf("the column %s of the table %s was not made by this program and is left as it is, but %s now has a field of that name",
 		column, table.display(), r.table.Stream).Fix("Rename or drop the column, or leave the field out.")
 }
 
-func (s *session) hasNulls(p place, column string) (found bool) {
+func (s *session) hasNulls(p qualifiedName, column string) (found bool) {
 	s.one(fmt.Sprintf("SELECT count(*) > count(%s) FROM %s", ident(column), p), &found)
 	return found
 }

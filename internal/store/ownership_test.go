@@ -140,7 +140,7 @@ func TestOnlyOurTablesMayBeCompacted(t *testing.T) {
 	ask(t, db, "CREATE TABLE backup AS FROM account; CREATE TABLE _sync.notes (text VARCHAR)")
 	var compactable []string
 	require.NoError(t, db.file.use(t.Context(), func(s *session) error {
-		for p := range s.known().tables {
+		for p := range s.currentCatalog().tables {
 			if s.mayCompact(p) {
 				compactable = append(compactable, p.display())
 			}

@@ -26,7 +26,7 @@ func (w *Writer) Patch(ctx context.Context, columns []string, batch *rows.Batch,
 	case w.lastPatch == nil || w.lastPatch.purpose != purpose || !slices.Equal(w.lastPatch.columns, l.columns):
 		w.lastPatch = l
 	}
-	e, err := plain(w.lastPatch, batch, &w.seq)
+	e, err := encodePlain(w.lastPatch, batch, &w.seq)
 	if err != nil {
 		return err
 	}
@@ -38,8 +38,8 @@ func (w *Writer) Patch(ctx context.Context, columns []string, batch *rows.Batch,
 // to one row, the last counts. Unlike a merge it uses an UPDATE, because that
 // rewrites only the patched columns.
 func (l *load) patch(gs segments) {
-	s, table, layout := l.s, l.target.place, gs[0].layout
-	key, now := ident(layout.columns[0].Name), s.tick()
+	s, table, layout := l.s, l.target.fullName, gs[0].layout
+	key, now := ident(layout.columns[0].Name), s.nextSyncedAt()
 	// The deleted flag must agree with _deleted_at, which a patch leaves alone.
 	var patched []int
 	for i, column := range layout.columns {
@@ -58,14 +58,14 @@ func (l *load) patch(gs segments) {
 	if count == 0 {
 		return
 	}
-	update := func(p place, condition string) int64 {
+	update := func(p qualifiedName, condition string) int64 {
 		return s.execf("UPDATE %s t SET %s, _synced_at = %s FROM %s s WHERE t.%s = s.c0 AND %s",
 			p, list(patched, func(_, i int) string { return name(i) + " = s." + cell(i) }), now, changed, key, condition)
 	}
 	l.changes.Written += update(table, "true")
 	if l.history != nil && layout.purpose == backfilling {
 		// The row had these values all along, so they complete its current version.
-		update(l.history.place, "t._valid_to IS NULL")
+		update(l.history.fullName, "t._valid_to IS NULL")
 	} else {
 		l.addVersions(now)
 	}

@@ -42,7 +42,7 @@ func TestOtherProcess(t *testing.T) {
 	case "dropper":
 		f, err := newFile(t.Context(), path, t.TempDir(), Options{LockWait: time.Minute})
 		require.NoError(t, err)
-		require.NoError(t, f.use(t.Context(), func(s *session) error { s.drop(place{"main", "account"}); return nil }))
+		require.NoError(t, f.use(t.Context(), func(s *session) error { s.drop(qualifiedName{"main", "account"}); return nil }))
 		require.NoError(t, f.close())
 	case "widener":
 		db := open(t, path, Options{})

@@ -25,7 +25,7 @@ import (
 // valid until row returns. Neither callback may use the DB. A statement that
 // would write over the file or its working files is refused.
 func (db *DB) Query(ctx context.Context, sql string, header func(names []string) error, row func(values []json.RawMessage) error) error {
-	return db.settled(ctx, func(s *session) error {
+	return db.afterWrites(ctx, func(s *session) error {
 		s.execf("SET preserve_insertion_order = true; USE %s", alias)
 		if fold(db.options.Schema) != "main" {
 			s.execf("USE %s.%s", alias, ident(db.options.Schema))
@@ -35,7 +35,7 @@ func (db *DB) Query(ctx context.Context, sql string, header func(names []string)
 			s.removeScratchDir()
 			return header(names)
 		}, row)
-		s.always(fmt.Sprintf("USE memory; SET preserve_insertion_order = %t", db.options.ReadOnly))
+		s.execAlways(fmt.Sprintf("USE memory; SET preserve_insertion_order = %t", db.options.ReadOnly))
 		s.removeScratchDir()
 		s.catalog = nil
 		switch {

@@ -19,30 +19,35 @@ var (
 	errRetired = errors.New("the stream has been opened again since this writer was made")
 )
 
-// work is what one writer has asked for since the loader last came by.
-type work struct {
+// pendingWrites is what one writer has written since the loader last emptied the queue.
+type pendingWrites struct {
 	writer   *Writer
 	segments segments
 	state    json.RawMessage
-	// endsRead is set by Complete, and complete too if that ends a replacement.
-	endsRead, complete bool
+	// endsRead is set by Complete.
+	endsRead bool
+	// endsReplacement is set too if the rows now replace the table.
+	endsReplacement bool
 }
 
-// queue hands work from the writers to the loader.
+// queue hands pending writes from the writers to the loader.
 type queue struct {
 	mu      sync.Mutex
-	waiting []*work
+	waiting []*pendingWrites
 	bytes   int64
-	// asked counts the calls that added work. Of those, wanted are to become
-	// durable soon, hurried at once, and done have been dealt with.
+	// These count the writers' calls. asked is all of them so far. The first wanted
+	// of those are to be committed soon, the first hurried at once, and the first
+	// done have been committed or have failed.
 	asked, wanted, hurried, done Mark
 	closed                       bool
-	streams                      map[place]*stream
+	streams                      map[qualifiedName]*stream
 	// changed is closed and replaced when a waiter may have something to do.
 	changed chan struct{}
 }
 
-func newQueue() *queue { return &queue{streams: map[place]*stream{}, changed: make(chan struct{})} }
+func newQueue() *queue {
+	return &queue{streams: map[qualifiedName]*stream{}, changed: make(chan struct{})}
+}
 
 func (q *queue) announce() {
 	close(q.changed)
@@ -71,7 +76,7 @@ func (q *queue) until(ctx context.Context, ready func() bool) error {
 func (q *queue) open(w *Writer, waitsItself bool) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	key := place{w.place.schema, w.table.Stream}.folded()
+	key := qualifiedName{w.fullName.schema, w.table.Stream}.folded()
 	switch s := q.streams[key]; {
 	case q.closed:
 		return errClosed
@@ -90,8 +95,8 @@ func (q *queue) open(w *Writer, waitsItself bool) error {
 	return nil
 }
 
-// add lets change extend the writer's waiting work.
-func (q *queue) add(w *Writer, change func(*work) error) error {
+// add lets change extend the writer's pending writes.
+func (q *queue) add(w *Writer, change func(*pendingWrites) error) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	switch {
@@ -105,10 +110,10 @@ func (q *queue) add(w *Writer, change func(*work) error) error {
 	return change(q.extend(w))
 }
 
-// extend counts a call of the writer's, and returns the work that it adds to.
-func (q *queue) extend(w *Writer) *work {
-	if w.waiting == nil || w.waiting.complete {
-		w.waiting = &work{writer: w}
+// extend counts a call of the writer's, and returns the pending writes that it adds to.
+func (q *queue) extend(w *Writer) *pendingWrites {
+	if w.waiting == nil || w.waiting.endsReplacement {
+		w.waiting = &pendingWrites{writer: w}
 		q.waiting = append(q.waiting, w.waiting)
 	}
 	q.asked++
@@ -125,8 +130,8 @@ func (q *queue) addRows(ctx context.Context, w *Writer, l *layout, e *encoder) e
 	if err != nil {
 		return err
 	}
-	return q.add(w, func(k *work) error {
-		gs := k.segments
+	return q.add(w, func(pending *pendingWrites) error {
+		gs := pending.segments
 		if len(gs) == 0 || !gs[len(gs)-1].takes(l, e) {
 			gs = append(gs, w.db.spool.newSegment(l))
 		}
@@ -134,7 +139,7 @@ func (q *queue) addRows(ctx context.Context, w *Writer, l *layout, e *encoder) e
 			w.stream.fail(explain(w.db.file.path, err), true)
 			return w.stream.report()
 		}
-		k.segments = gs
+		pending.segments = gs
 		q.bytes += e.weight
 		if q.bytes >= loadAtBytes && q.bytes-e.weight < loadAtBytes {
 			q.want(true)
@@ -143,8 +148,10 @@ func (q *queue) addRows(ctx context.Context, w *Writer, l *layout, e *encoder) e
 	})
 }
 
+// want asks the loader to commit all that is pending: at once with hurry, and otherwise after linger.
 func (q *queue) want(hurry bool) {
-	if q.wanted = q.asked; hurry {
+	q.wanted = q.asked
+	if hurry {
 		q.hurried = q.asked
 	}
 	q.announce()
@@ -177,13 +184,16 @@ func (q *queue) awaitWork(ctx context.Context, hurry bool) bool {
 	return q.until(ctx, func() bool { return q.closed || q.hurried > q.done || !hurry && q.wanted > q.done }) == nil
 }
 
-// take returns the waiting work, the mark that it reaches, and whether it is the last.
-func (q *queue) take() (taken []*work, reach Mark, last bool) {
+// take empties the queue. It returns the pending writes, the mark that they reach,
+// and whether the queue is closed.
+func (q *queue) take() (taken []*pendingWrites, reach Mark, last bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	taken, q.waiting, q.bytes = q.waiting, nil, 0
-	for _, k := range taken {
-		k.writer.waiting = nil
+	taken = q.waiting
+	q.waiting = nil
+	q.bytes = 0
+	for _, pending := range taken {
+		pending.writer.waiting = nil
 	}
 	q.announce()
 	return taken, q.asked, q.closed

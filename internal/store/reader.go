@@ -12,9 +12,9 @@ import (
 
 // reader answers questions about one table, and changes nothing. It is a rows.Reader.
 type reader struct {
-	db    *DB
-	table Load
-	place place
+	db       *DB
+	table    Load
+	fullName qualifiedName
 	// layout is the declared columns, and then the deleted flag if it is not among them.
 	layout *layout
 	// key, cursor and flag are positions in the layout. The last two may be -1.
@@ -35,8 +35,8 @@ func (db *DB) Reader(table rows.Table) (rows.Reader, error) {
 }
 
 func (db *DB) newReader(table Load) (*reader, error) {
-	r := &reader{db: db, table: table, place: place{cmp.Or(table.Schema, db.options.Schema), table.Name}}
-	if err := cmp.Or(checkName(r.place.schema), checkName(table.Name), checkColumns(&table.Table)); err != nil {
+	r := &reader{db: db, table: table, fullName: qualifiedName{cmp.Or(table.Schema, db.options.Schema), table.Name}}
+	if err := cmp.Or(checkName(r.fullName.schema), checkName(table.Name), checkColumns(&table.Table)); err != nil {
 		return nil, err
 	}
 	r.layout = &layout{columns: slices.Clone(table.Columns)}
@@ -62,7 +62,7 @@ func flagOf(table *rows.Table) string { return cmp.Or(table.Deleted, flagColumn)
 func (r *reader) keepsHistory() bool { return r.table.History && len(r.key) > 0 && !r.table.Replace }
 
 // ownTable returns nil unless the table is ours. One of the user's holds none of our rows.
-func (s *session) ownTable(p place) *shape {
+func (s *session) ownTable(p qualifiedName) *shape {
 	if !s.owns(p) {
 		return nil
 	}
@@ -79,7 +79,7 @@ func (r *reader) Live(ctx context.Context, ids []string, timeColumn string) ([]r
 	}
 	found := map[string]rows.LiveRow{}
 	err := r.ask(ctx, func(s *session) {
-		stored := s.ownTable(r.place)
+		stored := s.ownTable(r.fullName)
 		if stored == nil || stored.column(r.table.Key[0]) == nil {
 			return
 		}
@@ -90,7 +90,7 @@ func (r *reader) Live(ctx context.Context, ids []string, timeColumn string) ([]r
 		var id string
 		var at sql.NullTime
 		query := fmt.Sprintf("SELECT %s::VARCHAR, %s FROM %s WHERE _deleted_at IS NULL AND %[1]s::VARCHAR IN (SELECT unnest(?::VARCHAR[]))",
-			ident(r.table.Key[0]), moment, r.place)
+			ident(r.table.Key[0]), moment, r.fullName)
 		s.each(query, []any{&id, &at}, func() { found[id] = rows.LiveRow{ID: id, Time: at.Time} }, ids)
 	})
 	if err != nil {
@@ -108,20 +108,20 @@ func (r *reader) Live(ctx context.Context, ids []string, timeColumn string) ([]r
 
 // Count implements rows.Reader.
 func (r *reader) Count(ctx context.Context) (live, deleted int64, err error) {
-	err = r.ask(ctx, func(s *session) { live, deleted = s.count(r.place) })
+	err = r.ask(ctx, func(s *session) { live, deleted = s.count(r.fullName) })
 	return live, deleted, err
 }
 
 // Count returns the numbers of a table's rows. A table that is not there, or is not ours, has none.
 func (db *DB) Count(ctx context.Context, table string) (live, deleted int64, err error) {
-	err = db.settled(ctx, func(s *session) error {
-		live, deleted = s.count(place{db.options.Schema, table})
+	err = db.afterWrites(ctx, func(s *session) error {
+		live, deleted = s.count(qualifiedName{db.options.Schema, table})
 		return nil
 	})
 	return live, deleted, err
 }
 
-func (s *session) count(p place) (live, deleted int64) {
+func (s *session) count(p qualifiedName) (live, deleted int64) {
 	if s.owns(p) {
 		s.one(fmt.Sprintf("SELECT count(*) - count(_deleted_at), count(_deleted_at) FROM %s", p), &live, &deleted)
 	}
@@ -130,11 +130,11 @@ func (s *session) count(p place) (live, deleted int64) {
 
 // ask runs a question once every earlier write has been committed.
 func (r *reader) ask(ctx context.Context, question func(*session)) error {
-	return r.db.settled(ctx, func(s *session) error {
+	return r.db.afterWrites(ctx, func(s *session) error {
 		if r.stream != nil {
 			s.fail(r.db.queue.report(r.stream))
 		}
-		s.withRoom(func() { question(s) })
+		s.withEnoughMemory(func() { question(s) })
 		return nil
 	})
 }
@@ -155,8 +155,8 @@ func (r *reader) subset(names []string, p purpose) (*layout, error) {
 	return l, nil
 }
 
-// plain encodes rows that have no notes.
-func plain(l *layout, batch *rows.Batch, seq *int64) (*encoder, error) {
+// encodePlain encodes rows that have no notes.
+func encodePlain(l *layout, batch *rows.Batch, seq *int64) (*encoder, error) {
 	if batch.Width != len(l.columns) {
 		return nil, fmt.Errorf("rows of %d cells do not fit %d columns", batch.Width, len(l.columns))
 	}

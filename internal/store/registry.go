@@ -102,14 +102,14 @@ func (e *entry) register(table *shape, isOurs func(storedColumn) bool) {
 }
 
 // entries returns the registry by folded name, with the tables that it adopts.
-func (s *session) entries() map[place]*entry {
-	c := s.known()
+func (s *session) entries() map[qualifiedName]*entry {
+	c := s.currentCatalog()
 	if c.entries != nil {
 		return c.entries
 	}
-	entries := map[place]*entry{}
+	entries := map[qualifiedName]*entry{}
 	if s.has(registryTable) {
-		var p place
+		var p qualifiedName
 		var e entry
 		var columns string
 		query := fmt.Sprintf(`SELECT schema_name, table_name, status, columns::VARCHAR, live_rows, checksum, epoch_us(last_synced_at), rows_altered FROM %s`, registryTable)
@@ -128,9 +128,9 @@ func (s *session) entries() map[place]*entry {
 	return entries
 }
 
-func (s *session) entry(p place) *entry { return s.entries()[p.folded()] }
+func (s *session) entry(p qualifiedName) *entry { return s.entries()[p.folded()] }
 
-func (s *session) setEntry(p place, e *entry) {
+func (s *session) setEntry(p qualifiedName, e *entry) {
 	e.examined = true
 	e.unsaved = true
 	s.entries()[p.folded()] = e
@@ -169,22 +169,22 @@ func (s *session) saveEntries() {
 // created says that the table is new, and so holds none of what its entry described.
 func (l *load) registerShape(created bool) {
 	s := l.s
-	e := s.entry(l.place)
+	e := s.entry(l.fullName)
 	if created {
 		// A writer whose table vanished carries on with only a part of the rows.
-		e = &entry{status: statusMade, rows: noRows, rowsAltered: l.stateless}
+		e = &entry{status: statusMade, rows: noRows, rowsAltered: l.tableVanished}
 		e.rows.newest = time.Now().UnixMicro()
-		s.setEntry(l.place, e)
+		s.setEntry(l.fullName, e)
 	}
 	e.register(l.target, func(column storedColumn) bool { return created || l.layout.index(column.name) >= 0 })
 }
 
 // registerHistory notes the history's columns. One whose entry lists none yet is taken as it is.
 func (l *load) registerHistory() {
-	e := l.s.entry(l.history.place)
+	e := l.s.entry(l.history.fullName)
 	if e == nil || e.status != statusHistory {
 		e = &entry{status: statusHistory}
-		l.s.setEntry(l.history.place, e)
+		l.s.setEntry(l.history.fullName, e)
 	}
 	takeAll := len(e.columns) == 0
 	e.register(l.history, func(column storedColumn) bool { return takeAll || l.target.column(column.name) != nil })
@@ -192,10 +192,10 @@ func (l *load) registerHistory() {
 
 // registerRows notes the rows that the loads have left in their tables.
 func (s *session) registerRows(loads []*load) {
-	var written []place
+	var written []qualifiedName
 	for _, l := range loads {
-		if l.complete || !l.table.Replace && (l.changes != Changes{} || l.replaced > 0) {
-			written = append(written, l.place)
+		if l.endsReplacement || !l.table.Replace && (l.changes != Changes{} || l.replaced > 0) {
+			written = append(written, l.fullName)
 		}
 	}
 	for i, now := range s.takeFingerprints(written) {

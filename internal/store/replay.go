@@ -31,7 +31,7 @@ const (
 
 // replay applies the staged rows that groupByKey has marked as replayed.
 func (l *load) replay() {
-	s, now := l.s, l.s.tick()
+	s, now := l.s, l.s.nextSyncedAt()
 	l.findMatches(stagedWhere("replayed AND seq = key_id"), true)
 	l.fetchStoredRows()
 	recipes := filepath.Join(s.scratchDir, "recipes.csv")
@@ -46,7 +46,7 @@ func (l *load) replay() {
 	}
 	l.deleteMatches("SELECT key_id FROM " + effectiveVersions)
 	s.execf(`INSERT INTO %s SELECT * EXCLUDE (rowid) FROM %s
-		WHERE NOT rowid.removed AND rowid.version IN (SELECT max(version) FROM %s GROUP BY key_id)`, l.target.place, builtVersions, effectiveVersions)
+		WHERE NOT rowid.removed AND rowid.version IN (SELECT max(version) FROM %s GROUP BY key_id)`, l.target.fullName, builtVersions, effectiveVersions)
 	l.empty = false
 	if l.history != nil {
 		l.addEffectiveVersions(now)
@@ -154,11 +154,11 @@ func (w *recipeWriter) mask(source int64) []byte {
 // buildVersions fills builtVersions from the recipes.
 func (l *load) buildVersions(recipes, now string) {
 	values := map[string]string{syncedAtColumn: now}
-	var gathered []string
+	var incomingRows []string
 	gather := func(column string, position int, staged string) {
-		name := cell(len(gathered))
+		name := cell(len(incomingRows))
 		// One source supplies the column, and the others give null, which any_value skips.
-		gathered = append(gathered, fmt.Sprintf("any_value(CASE WHEN r.supplies[%d] = '1' THEN %s END) AS %s", position+1, staged, name))
+		incomingRows = append(incomingRows, fmt.Sprintf("any_value(CASE WHEN r.supplies[%d] = '1' THEN %s END) AS %s", position+1, staged, name))
 		values[fold(column)] = fmt.Sprintf("CASE WHEN v.keep[%d] = '1' THEN o.%s ELSE v.%s END", position+1, ident(column), name)
 	}
 	for i, column := range l.layout.columns {
@@ -176,7 +176,7 @@ func (l *load) buildVersions(recipes, now string) {
 			JOIN %s s ON s.seq = r.source GROUP BY ALL) v
 		LEFT JOIN (SELECT seq, row_id FROM %s WHERE newest) m ON m.seq = CASE WHEN v.extends_stored THEN v.key_id END
 		LEFT JOIN %s o ON o.rowid = m.row_id`,
-		builtVersions, l.targetColumns(values), strings.Join(gathered, ", "), literal(globEscapes.Replace(recipes)), stage, matches, storedRows)
+		builtVersions, l.targetColumns(values), strings.Join(incomingRows, ", "), literal(globEscapes.Replace(recipes)), stage, matches, storedRows)
 }
 
 // findEffectiveVersions compares each built version with the one before it, which for the first is the stored row.
@@ -206,7 +206,7 @@ func (l *load) findEffectiveVersions() {
 // first such version on, none can start before now. The running maximum of
 // (earliest - n) + n then puts each at least a microsecond after the one before.
 func (l *load) addEffectiveVersions(now string) {
-	s, history := l.s, l.history.place
+	s, history := l.s, l.history.fullName
 	changedAt := "t._deleted_at"
 	if l.cursor >= 0 && l.target.column(l.table.Cursor).sqlType == timestampTZ {
 		changedAt = fmt.Sprintf("greatest(t._deleted_at, t.%s)", ident(l.table.Cursor))

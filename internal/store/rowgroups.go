@@ -20,7 +20,7 @@ const (
 
 // rowRange is count consecutive rowids of a table, dead rows included.
 type rowRange struct {
-	table        place
+	table        qualifiedName
 	first, count int64
 	// bytes is the uncompressed size of the live rows, once that has been measured.
 	bytes int64
@@ -50,7 +50,7 @@ func (g rowGroup) isSparse() bool  { return (g.count-g.live)*sparseShare >= g.co
 func (g rowGroup) mayBeTiny() bool { return g.live < tinyRows && g.blocks <= maxTinyBlocks }
 
 // rowGroups returns the table's row groups in order. The file has just been checkpointed.
-func (s *session) rowGroups(p place) (groups []rowGroup) {
+func (s *session) rowGroups(p qualifiedName) (groups []rowGroup) {
 	next := rowGroup{rowRange: rowRange{table: p}}
 	s.each(fmt.Sprintf(`SELECT coalesce(sum(count) FILTER (column_path = '[0]'), 0)::BIGINT, (count(DISTINCT block_id) + coalesce(sum(len(additional_block_ids)), 0))::BIGINT
 		FROM pragma_storage_info(%s) GROUP BY row_group_id ORDER BY row_group_id`, literal(p.String())),
@@ -67,7 +67,7 @@ func (s *session) rowGroups(p place) (groups []rowGroup) {
 }
 
 // rangesToMove returns, in order, the sparse row groups, and the tiny ones if there are too many.
-func (s *session) rangesToMove(p place) (ranges []rowRange) {
+func (s *session) rangesToMove(p qualifiedName) (ranges []rowRange) {
 	groups := s.rowGroups(p)
 	candidates := 0
 	for _, g := range groups {

@@ -22,7 +22,7 @@ func isMark(name string) bool {
 
 // wantedShape returns the table at p as it has to be to take the columns and
 // their values. Stored columns stay, in their order.
-func (s *session) wantedShape(p place, comment string, columns []rows.Column, requirements []columnRequirements) *shape {
+func (s *session) wantedShape(p qualifiedName, comment string, columns []rows.Column, requirements []columnRequirements) *shape {
 	wanted := newShape(p)
 	if stored := s.table(p); stored != nil {
 		wanted.comment = stored.comment
@@ -68,7 +68,7 @@ func (t *shape) sameAs(other *shape) bool {
 
 // reshape creates or alters the table. wanted starts with the stored columns.
 func (s *session) reshape(wanted *shape) {
-	p, stored := wanted.place, s.table(wanted.place)
+	p, stored := wanted.fullName, s.table(wanted.fullName)
 	var statements []string
 	add := func(format string, parts ...any) { statements = append(statements, fmt.Sprintf(format, parts...)) }
 	created := stored == nil
@@ -99,13 +99,13 @@ func (s *session) reshape(wanted *shape) {
 	if len(statements) > 0 {
 		s.exec(strings.Join(statements, ";\n"))
 	}
-	s.known().tables[p.folded()] = wanted
+	s.currentCatalog().tables[p.folded()] = wanted
 }
 
 // createView makes the view of a table's live rows. It is made anew after every
 // change of the table, as a view remembers its columns.
-func (s *session) createView(p place) {
-	view := p.beside("live")
+func (s *session) createView(p qualifiedName) {
+	view := p.inSchemaFor("live")
 	// A client names the database after the file, so live.duckdb makes live.account ambiguous.
 	stem, _, _ := strings.Cut(fold(filepath.Base(s.path)), ".")
 	if stem != "main" && (stem == fold(p.schema) || stem == fold(view.schema)) && !s.warnedOfName {
@@ -113,10 +113,10 @@ func (s *session) createView(p place) {
 		s.options.Log.Warnf("%s has the name of one of its schemas, which DuckDB's clients find ambiguous. Rename the file.", s.path)
 	}
 	s.execf("CREATE SCHEMA IF NOT EXISTS %s.%s; CREATE OR REPLACE VIEW %s AS %s", alias, ident(view.schema), view, liveQuery(p))
-	s.known().views[view.folded()] = "CREATE VIEW " + view.String() + " AS " + liveQuery(p)
+	s.currentCatalog().views[view.folded()] = "CREATE VIEW " + view.String() + " AS " + liveQuery(p)
 }
 
 // liveQuery leaves out the database, which every client knows by another name.
-func liveQuery(p place) string {
+func liveQuery(p qualifiedName) string {
 	return fmt.Sprintf("SELECT * FROM %s.%s WHERE _deleted_at IS NULL", ident(p.schema), ident(p.name))
 }

@@ -13,17 +13,17 @@ import (
 )
 
 // splitByCopiedBytes returns the same work in pieces that each copy about stepBytes of stored rows at most.
-func (db *DB) splitByCopiedBytes(ctx context.Context, taken []*work) (pieces []*work) {
-	for _, k := range taken {
-		if !slices.ContainsFunc(k.segments, k.writer.copiesStoredRows) {
-			pieces = append(pieces, k)
+func (db *DB) splitByCopiedBytes(ctx context.Context, taken []*pendingWrites) (pieces []*pendingWrites) {
+	for _, pending := range taken {
+		if !slices.ContainsFunc(pending.segments, pending.writer.copiesStoredRows) {
+			pieces = append(pieces, pending)
 			continue
 		}
-		split := []*work{k}
+		split := []*pendingWrites{pending}
 		// If the measuring fails, the work stays whole, and loading it reports whatever is wrong.
 		_ = db.file.use(ctx, func(s *session) error {
-			var measured []*work
-			s.withRoom(func() { measured = s.split(k) })
+			var measured []*pendingWrites
+			s.withEnoughMemory(func() { measured = s.split(pending) })
 			if s.err == nil {
 				split = measured
 			}
@@ -41,13 +41,13 @@ func (w *Writer) copiesStoredRows(g *segment) bool {
 	return g.keepsValues
 }
 
-func (s *session) split(k *work) (pieces []*work) {
+func (s *session) split(pending *pendingWrites) (pieces []*pendingWrites) {
 	var piece segments
 	var bytes int64
-	for _, g := range k.segments {
-		for _, part := range s.cut(k.writer, g) {
+	for _, g := range pending.segments {
+		for _, part := range s.cut(pending.writer, g) {
 			if bytes > 0 && bytes+part.copiedBytes > stepBytes {
-				pieces = append(pieces, &work{writer: k.writer, segments: piece})
+				pieces = append(pieces, &pendingWrites{writer: pending.writer, segments: piece})
 				piece = nil
 				bytes = 0
 			}
@@ -55,14 +55,14 @@ func (s *session) split(k *work) (pieces []*work) {
 			bytes += part.copiedBytes
 		}
 	}
-	last := *k
+	last := *pending
 	last.segments = piece
 	return append(pieces, &last)
 }
 
 // cut returns the segment in parts that each copy about stepBytes, or one longer row.
 func (s *session) cut(w *Writer, g *segment) []*segment {
-	table := s.table(w.place)
+	table := s.table(w.fullName)
 	if w.table.Replace {
 		table = s.table(w.incoming)
 	}
@@ -83,11 +83,11 @@ func (s *session) cut(w *Writer, g *segment) []*segment {
 	spooled := segments{g}.read(slices.Repeat([]sqlType{varchar}, len(g.layout.columns)))
 	// The stored rows are found first, so that only those have their long values read.
 	s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT o.rowid AS row_id, s.seq FROM %s o JOIN (SELECT min(seq) AS seq, %s FROM %s GROUP BY ALL) s ON %s",
-		matches, table.place, list(keyCells, asIs), spooled, joined(sameKey, " AND ", asIs))
+		matches, table.fullName, list(keyCells, asIs), spooled, joined(sameKey, " AND ", asIs))
 	parts := []*segment{g.part(g.firstSeq)}
 	var seq, bytes int64
 	s.each(fmt.Sprintf("SELECT m.seq, o.bytes FROM (SELECT rowid AS row_id, %s::BIGINT AS bytes FROM %s o WHERE %s) o JOIN %s m USING (row_id) ORDER BY m.seq",
-		rowSize(table), table.place, s.isMatch("true"), matches), []any{&seq, &bytes}, func() {
+		rowSize(table), table.fullName, s.isMatch("true"), matches), []any{&seq, &bytes}, func() {
 		last := parts[len(parts)-1]
 		if last.copiedBytes > 0 && last.copiedBytes+bytes > stepBytes && seq > last.firstSeq {
 			last.endBefore(seq)

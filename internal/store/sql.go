@@ -48,21 +48,21 @@ func joined[T any](items []T, separator string, each func(int, T) string) string
 	return strings.Join(parts, separator)
 }
 
-// place is where a table or view is.
-type place struct{ schema, name string }
+// qualifiedName names a table, view or macro within the file.
+type qualifiedName struct{ schema, name string }
 
-func (p place) String() string { return alias + "." + ident(p.schema) + "." + ident(p.name) }
-func (p place) folded() place  { return place{fold(p.schema), fold(p.name)} }
+func (p qualifiedName) String() string        { return alias + "." + ident(p.schema) + "." + ident(p.name) }
+func (p qualifiedName) folded() qualifiedName { return qualifiedName{fold(p.schema), fold(p.name)} }
 
 // display is the name as messages give it.
-func (p place) display() string { return p.schema + "." + p.name }
+func (p qualifiedName) display() string { return p.schema + "." + p.name }
 
-// beside is the place of the same name in the schema for live views or for history.
-func (p place) beside(purpose string) place {
+// inSchemaFor is the same name in the schema for live views or for history.
+func (p qualifiedName) inSchemaFor(purpose string) qualifiedName {
 	if fold(p.schema) == "main" {
-		return place{purpose, p.name}
+		return qualifiedName{purpose, p.name}
 	}
-	return place{p.schema + "_" + purpose, p.name}
+	return qualifiedName{p.schema + "_" + purpose, p.name}
 }
 
 // session runs statements for whoever has the file's turn. It keeps the first
@@ -126,28 +126,28 @@ func (s *session) fail(err error) {
 	}
 }
 
-// always runs a statement even after a failure or a cancellation.
-func (s *session) always(statement string) {
+// execAlways runs a statement even after a failure or a cancellation.
+func (s *session) execAlways(statement string) {
 	_, err := s.conn.ExecContext(context.WithoutCancel(s.ctx), statement)
 	s.fail(err)
 }
 
-// transaction commits what work does, or none of it.
-func (s *session) transaction(work func()) {
+// transaction commits what action does, or none of it.
+func (s *session) transaction(action func()) {
 	s.exec("BEGIN")
 	if s.err == nil {
-		work()
+		action()
 	}
-	s.unlimited("COMMIT")
+	s.execUnlimited("COMMIT")
 	if s.err != nil {
-		s.always("ROLLBACK")
+		s.execAlways("ROLLBACK")
 		s.catalog = nil
 	}
 }
 
-// unlimited lifts the memory limit for a statement that may checkpoint, because
+// execUnlimited lifts the memory limit for a statement that may checkpoint, because
 // DuckDB invalidates the database if a checkpoint runs out of memory.
-func (s *session) unlimited(statement string) {
+func (s *session) execUnlimited(statement string) {
 	if s.err == nil {
 		s.execf("RESET memory_limit; %s", statement)
 		// A failure here must not pass for that of a commit, which would be repeated.
@@ -157,8 +157,8 @@ func (s *session) unlimited(statement string) {
 
 // checkpointed is a transaction that commits by a checkpoint and leaves nothing
 // in the write-ahead log. DuckDB 1.x cannot open a file whose log holds an ALTER.
-func (s *session) checkpointed(work func()) {
+func (s *session) checkpointed(action func()) {
 	s.exec("SET checkpoint_threshold = '0B'; SET auto_checkpoint_skip_wal_threshold = 0")
-	s.transaction(work)
-	s.always("RESET checkpoint_threshold; RESET auto_checkpoint_skip_wal_threshold")
+	s.transaction(action)
+	s.execAlways("RESET checkpoint_threshold; RESET auto_checkpoint_skip_wal_threshold")
 }

@@ -20,7 +20,7 @@ type Stream struct {
 // Streams returns the saved states, in order of their names. Names that differ
 // only in letter case are one stream, and the latest state stands for it.
 func (db *DB) Streams(ctx context.Context) (streams []Stream, err error) {
-	err = db.settled(ctx, func(s *session) error {
+	err = db.afterWrites(ctx, func(s *session) error {
 		clear(s.dropped)
 		if !s.has(stateTable) {
 			return nil
@@ -34,7 +34,7 @@ func (db *DB) Streams(ctx context.Context) (streams []Stream, err error) {
 			streams = append(streams, stream)
 		}, fold(db.options.Schema))
 		for i := range streams {
-			streams[i].Gone = !s.owns(place{db.options.Schema, streams[i].Table})
+			streams[i].Gone = !s.owns(qualifiedName{db.options.Schema, streams[i].Table})
 		}
 		return nil
 	})
@@ -43,7 +43,7 @@ func (db *DB) Streams(ctx context.Context) (streams []Stream, err error) {
 
 // streamState is a state on its way into the file.
 type streamState struct {
-	table  place
+	table  qualifiedName
 	stream string
 	state  json.RawMessage
 }
@@ -61,16 +61,16 @@ func (s *session) saveStates(saved []streamState) {
 		states = append(states, string(one.state))
 	}
 	s.exec(fmt.Sprintf("DELETE FROM %s WHERE (schema_name, lower(stream)) IN (SELECT %s, lower(%[2]s))", stateTable, eachText), schemas, streams)
-	s.exec(fmt.Sprintf("INSERT INTO %s SELECT %s, %[2]s, %[2]s, %[2]s, %s", stateTable, eachText, s.tick()), schemas, streams, tables, states)
+	s.exec(fmt.Sprintf("INSERT INTO %s SELECT %s, %[2]s, %[2]s, %[2]s, %s", stateTable, eachText, s.nextSyncedAt()), schemas, streams, tables, states)
 }
 
 // resetStates empties the states that claim rows of a table. Their streams stay listed.
-func (s *session) resetStates(p place) {
+func (s *session) resetStates(p qualifiedName) {
 	s.exec(fmt.Sprintf("UPDATE %s SET state = '{}' WHERE schema_name = ? AND lower(table_name) = lower(?)", stateTable), fold(p.schema), p.name)
 }
 
 // stateSavedAt returns when a state was last saved for the table, in microseconds, or 0.
-func (s *session) stateSavedAt(p place) (at int64) {
+func (s *session) stateSavedAt(p qualifiedName) (at int64) {
 	if s.has(stateTable) {
 		query := fmt.Sprintf("SELECT coalesce(epoch_us(max(updated_at)), 0) FROM %s WHERE schema_name = ? AND lower(table_name) = lower(?)", stateTable)
 		s.each(query, []any{&at}, func() {}, fold(p.schema), p.name)

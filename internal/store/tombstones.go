@@ -13,7 +13,7 @@ func isTombstoneMask(keep string) bool { return keep == tombstoneMask || keep ==
 // applyTombstones marks the rows of tombstones, without reading their values. A purge is
 // final, so it applies whatever the stored cursor, which may lie in the future.
 func (l *load) applyTombstones(tombstones string) {
-	s, table, now := l.s, l.target.place, l.s.tick()
+	s, table, now := l.s, l.target.fullName, l.s.nextSyncedAt()
 	marked := s.execf(`UPDATE %s o SET %s = 'true', _deleted_at = coalesce(s."at", %s), _deleted_by = s.why, _synced_at = %[3]s
 		FROM %s s WHERE %s AND o._deleted_at IS NULL AND (s.why = '%s' OR %s)`,
 		table, ident(l.layout.columns[l.flag].Name), now, tombstones, l.sameKey("o", "s"), rows.ByDeleteLog, l.notOlder())

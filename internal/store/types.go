@@ -122,7 +122,7 @@ func isoText(moment, layout string) string {
 }
 
 // measure returns the requirements of the numbers that a column holds.
-func (s *session) measure(p place, column string) (n columnRequirements) {
+func (s *session) measure(p qualifiedName, column string) (n columnRequirements) {
 	var text []byte
 	s.each(fmt.Sprintf("SELECT DISTINCT %s::VARCHAR FROM %s WHERE %[1]s IS NOT NULL", ident(column), p), []any{&text}, func() {
 		if number := canonicalNumber(text); number != nil {

@@ -53,12 +53,15 @@ type Writer struct {
 	lastPatch    *layout
 
 	// The queue's mutex guards waiting.
-	waiting *work
-	// The rest belongs to the loader. stateless is set when the table vanished
-	// under the writer, whose states would then claim rows that are gone.
-	incoming  place
-	gathered  int64
-	stateless bool
+	waiting *pendingWrites
+
+	// The rest belongs to the loader. incoming is the table that gathers a
+	// replacement, and incomingRows counts the rows in it.
+	incoming     qualifiedName
+	incomingRows int64
+	// tableVanished is set once the table was dropped under the writer. Its states
+	// are then no longer saved, as they would claim rows that are gone.
+	tableVanished bool
 }
 
 // OpenCopy implements rows.Mirror.
@@ -240,11 +243,11 @@ func (w *Writer) save(state json.RawMessage, complete bool) error {
 	if state != nil && !json.Valid(state) {
 		return fmt.Errorf("the state of %s is not valid JSON", w.table.Stream)
 	}
-	return w.db.queue.add(w, func(k *work) error {
+	return w.db.queue.add(w, func(pending *pendingWrites) error {
 		if complete || !w.table.Replace {
-			k.state = bytes.Clone(state)
-			k.endsRead = k.endsRead || complete
-			k.complete = complete && w.table.Replace
+			pending.state = bytes.Clone(state)
+			pending.endsRead = pending.endsRead || complete
+			pending.endsReplacement = complete && w.table.Replace
 			w.db.queue.want(false)
 		}
 		return nil
