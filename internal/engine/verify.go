@@ -191,7 +191,8 @@ func (v *verification) repair(ctx context.Context, planned plan.Repair, compared
 		return err
 	}
 	if outcome.Refused != nil {
-		return MassDeleteError(*outcome.Refused)
+		v.verdict.State = planned.AfterRefusing(*outcome.Refused)
+		return cmp.Or(table.rows.output.complete(ctx, v.verdict.State), MassDeleteError(*outcome.Refused))
 	}
 	v.verdict.State = planned.After
 	return table.rows.output.complete(ctx, v.verdict.State)

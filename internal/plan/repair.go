@@ -27,3 +27,12 @@ func NewRepair(stored State, table Table, goal Goal) Repair {
 	}
 	return repair
 }
+
+// AfterRefusing is to be saved in place of After if the repair refused a mass
+// delete. As after a refused sweep, the doubt stands until a sweep settles it.
+func (r Repair) AfterRefusing(refused MassDelete) State {
+	state := r.Before.clone()
+	state.Refused = &refused
+	state.SweepDue = true
+	return state
+}
