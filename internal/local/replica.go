@@ -102,7 +102,7 @@ const (
 // Open takes hold of the DuckDB file at path, if it exists, before any API call is spent.
 func Open(ctx context.Context, cfg *config.Source, path string, access Access, log logs.Logger) (*Replica, error) {
 	sessions := auth.ForLocal(cfg, log)
-	options := store.Options{HardDelete: cfg.HardDelete, Share: access == Shared, ReadOnly: access == ReadOnly, Log: log}
+	options := store.Options{HardDelete: cfg.HardDelete, Share: access == Shared, ReadOnly: access == ReadOnly, Snapshot: access == ReadOnly, Log: log}
 	ends := Ends{Path: path}
 	ends.Create = func(ctx context.Context) (File, error) {
 		db, err := store.Open(ctx, path, options)
