@@ -142,7 +142,7 @@ func TestAMassDeleteNeedsItsFlag(t *testing.T) {
 	w.Hide("Account", ids[:18]...)
 	w.Advance(7 * day)
 	w.local("sync").exits(exitConfig).says("18 of its 20 live rows", "lost access", "--allow-mass-delete")
-	w.local("verify", "--repair").exits(exitConfig).says("--allow-mass-delete")
+	w.runVerify(exitConfig, "--repair").says("--allow-mass-delete")
 	require.Equal(t, "20", w.value(`SELECT count(*) FROM live.account`))
 	w.sync("--allow-mass-delete")
 	w.requireMirrored("Account")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/local"
 	"source-salesforce/internal/simorg"
 	"source-salesforce/internal/simorg/eventbus"
 )
@@ -247,4 +248,32 @@ func (w *world) holdFile() (notebook *sql.DB) {
 		return err == nil
 	})
 	return notebook
+}
+
+func TestVerifyGivesItsVerdictBesideAFollower(t *testing.T) {
+	t.Parallel()
+	for name, flags := range map[string][]string{"stamps": nil, "deep": {"--deep"}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.set(settings{"poll_interval": "PT1S"})
+			ids := w.fill("Account", 5)
+			follower := w.follow()
+			require.Equal(t, local.Equal, w.verify(0, flags...)[0].Result)
+
+			// Only verify asks for the rows with no condition. The follower writes while it waits for them.
+			listing := w.Inject(simorg.Fault{Kind: simorg.KindQuery, Object: "Account", Hold: true, Match: func(r simorg.Request) bool { return !strings.Contains(r.SOQL, "WHERE") }})
+			verifier := w.local("verify", append(flags, "--json")...)
+			await(t, listing.Hit(), "the listing")
+			w.add("Account", 1)
+			w.awaitMirrored("Account")
+			listing.Release()
+			require.EqualValues(t, 1, decode[local.Verification](t, verifier.exits(0).stdout.String()).Objects[0].Pending)
+
+			w.Vanish("Account", ids[0])
+			require.Equal(t, map[string]string{ids[0]: "leftover"}, findings(w.verify(exitDiffers, flags...)[0]))
+			w.local("plan").exits(0).says("Account")
+			follower.signal(syscall.SIGTERM).exits(0)
+			w.requireOnlyTheDatabase()
+		})
+	}
 }

@@ -10,9 +10,18 @@ import (
 	"source-salesforce/internal/simorg"
 )
 
+// runVerify requires the exit code. A minute passes on the org's clock at each
+// look at the delete log, so that verify need not sleep until the log is complete.
+func (w *world) runVerify(code int, flags ...string) *process {
+	w.t.Helper()
+	minutes := w.Inject(simorg.Fault{Kind: simorg.KindDeleted, Times: simorg.Always, After: func(simorg.Request) { w.Advance(time.Minute) }})
+	defer minutes.Remove()
+	return w.local("verify", flags...).exits(code)
+}
+
 func (w *world) verify(code int, flags ...string) []local.Verified {
 	w.t.Helper()
-	return decode[local.Verification](w.t, w.local("verify", append(flags, "--json")...).exits(code).stdout.String()).Objects
+	return decode[local.Verification](w.t, w.runVerify(code, append(flags, "--json")...).stdout.String()).Objects
 }
 
 func findings(object local.Verified) map[string]string {
@@ -33,7 +42,7 @@ func TestVerifyFindsWhatEqualCountsHideAndRepairsOnlyThat(t *testing.T) {
 	w.Vanish("Account", ids[2])
 
 	require.Equal(t, map[string]string{ids[0]: "missing", ids[1]: "stale", ids[2]: "leftover"}, findings(w.verify(exitDiffers)[0]))
-	w.local("verify").exits(exitDiffers).says(ids[0], ids[1], ids[2], "2001-01-01", "--repair")
+	w.runVerify(exitDiffers).says(ids[0], ids[1], ids[2], "2001-01-01", "--repair")
 	w.ResetLog()
 	require.Equal(t, local.Repaired, w.verify(0, "--repair")[0].Result)
 	require.Equal(t, 49+2, w.served(), "the listing, and two whole rows")
@@ -133,4 +142,60 @@ func TestNewLinksArePendingThoughTheyHaveNoCursor(t *testing.T) {
 	w.sync("--objects", "ContentDocumentLink")
 	w.Insert("ContentDocumentLink", simorg.Values{"ContentDocumentId": documents[0]})
 	require.EqualValues(t, 1, w.verify(0)[0].Pending)
+}
+
+func TestAPurgeIsPendingInTheMinuteThatTheDeleteLogDoesNotCoverYet(t *testing.T) {
+	t.Parallel()
+	for name, flags := range map[string][]string{"stamps": nil, "deep": {"--deep"}, "repair": {"--repair"}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, func(s *simorg.Settings) { s.DeletedWholeMinutes = true })
+			w.Freeze()
+			w.SetClock(w.Now().Truncate(time.Minute).Add(10 * time.Second))
+			ids := w.fill("Account", 5)
+			w.sync()
+			w.Purge("Account", ids[0])
+			result := w.verify(0, flags...)[0]
+			require.Equal(t, local.Pending, result.Result)
+			require.EqualValues(t, 1, result.Pending)
+			w.sync()
+			require.Equal(t, "delete_log", w.deletedBy("account", ids[0]))
+		})
+	}
+}
+
+func TestVerifyWaitsForTheDeleteLogToCoverTheMinute(t *testing.T) {
+	w := newWorld(t, func(s *simorg.Settings) { s.DeletedWholeMinutes = true })
+	w.Freeze()
+	w.SetClock(w.Now().Truncate(time.Minute).Add(59 * time.Second))
+	ids := w.fill("Account", 5)
+	w.sync()
+	w.Purge("Account", ids[0])
+	secondLook := w.Inject(simorg.Fault{Kind: simorg.KindDeleted, Skip: 1, Before: func(simorg.Request) { w.Advance(2 * time.Second) }})
+	w.local("verify").exits(0).says("waiting 1s for the delete log", local.Pending)
+	require.Equal(t, 1, secondLook.Fired())
+}
+
+func TestAnUnloggedPurgeIsNotExcusedByOneThatIsPending(t *testing.T) {
+	w := newWorld(t, func(s *simorg.Settings) { s.DeletedWholeMinutes = true })
+	w.Freeze()
+	ids := w.fill("Account", 5)
+	w.sync()
+	w.Vanish("Account", ids[0])
+	w.sync()
+	w.Purge("Account", ids[1])
+	result := w.verify(exitDiffers)[0]
+	require.Equal(t, map[string]string{ids[0]: "leftover"}, findings(result))
+	require.EqualValues(t, 1, result.Pending)
+}
+
+func TestAPurgeInTheMinuteOfASyncIsLeftToTheNext(t *testing.T) {
+	w := newWorld(t, func(s *simorg.Settings) { s.DeletedWholeMinutes = true })
+	w.Freeze()
+	ids := w.fill("Account", 5)
+	w.sync()
+	w.Purge("Account", ids[0])
+	w.local("sync").exits(0)
+	require.Equal(t, local.Pending, w.verify(0)[0].Result)
+	w.sync()
+	require.Equal(t, "delete_log", w.deletedBy("account", ids[0]))
 }
