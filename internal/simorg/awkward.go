@@ -74,3 +74,15 @@ func ContentDocumentLink() Object {
 
 // Stamps lists the three standard stamps. As [Object.Omit] it makes an object with no cursor.
 func Stamps() []string { return []string{createdDate, lastModifiedDate, systemModstamp} }
+
+// OauthToken has no usable Id and no stamp, and ends every query at 2,500 rows.
+func OauthToken() Object {
+	return Object{
+		Name: "OauthToken", NotReplicateable: true, NotRetrieveable: true, PlaceholderID: true, NoBulk: true, RowCap: 2500,
+		Omit: []string{isDeleted, createdBy, lastModifiedDate, lastModifiedBy, systemModstamp},
+		Fields: []Field{
+			{Name: "AppName"}, {Name: "UserId", Type: Reference, ReferenceTo: []string{"User"}},
+			{Name: "LastUsedDate", Type: DateTime}, {Name: "UseCount", Type: Int},
+		},
+	}
+}

@@ -29,6 +29,8 @@ type Object struct {
 	NoBulk           bool // creating a job gives INVALIDENTITY
 	NoPaging         bool // more than one page gives EXCEEDED_ID_LIMIT
 	NoCount          bool // aggregates are refused, as on a big object
+	NeedsLimit       bool // without View All Data, a query needs a LIMIT of at most 1,000
+	RowCap           int  // a query ends cleanly at so many rows, while COUNT() counts all
 }
 
 const (

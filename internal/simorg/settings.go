@@ -27,6 +27,10 @@ type Settings struct {
 	RefuseFieldDefinition bool // FieldDefinition gives INVALID_TYPE
 	APIDisabled           bool // every API call gives 403 API_DISABLED_FOR_ORG
 
+	NoViewAllData   bool // FeedItem and FeedComment refuse a plain query; TopicAssignment, EntitySubscription and feeds demand a LIMIT
+	NoQueryAllFiles bool // ContentDocument and ContentVersion show only rows whose OwnerId, if they have that field, is [UserID]
+	Japanese        bool // an "Implementation restriction" is worded in Japanese
+
 	PageSizes       []int // rows in successive REST pages, repeating; default 2,000 or batchSize
 	RotatePageSizes bool  // each query starts one further along PageSizes
 	MaxFields       int   // a wider REST query gives QUERY_TOO_COMPLICATED

@@ -53,7 +53,7 @@ func (o *Org) bind(soql string, s *statement, all bool) (*query, *apiError) {
 		return nil, badRequest("INVALID_TYPE_FOR_OPERATION", "entity type %s does not support query", b.table.Name)
 	}
 	q := &query{statement: s, table: b.table, all: all}
-	for _, step := range []func(*query) *apiError{b.bindOutputs, b.checkAggregates, b.bindFilter, b.bindScope, b.bindOrder} {
+	for _, step := range []func(*query) *apiError{b.bindOutputs, b.checkAggregates, b.bindFilter, b.checkPermissions, b.bindScope, b.bindOrder} {
 		if err := step(q); err != nil {
 			return nil, err
 		}
@@ -169,7 +169,7 @@ func (b *binder) bindFilter(q *query) (err *apiError) {
 	required := q.table.RequiresFilter
 	isFixed := func(field string) bool { _, ok := q.filter.fixed(field); return ok }
 	if len(required) > 0 && !slices.ContainsFunc(required, isFixed) {
-		return malformed("Implementation restriction: %s requires a filter by a single Id on %s using the equals operator "+
+		return b.restriction("%s requires a filter by a single Id on %s using the equals operator "+
 			"or multiple Id's using the IN operator.", q.table.Name, strings.Join(required, " or "))
 	}
 	return nil

@@ -7,7 +7,7 @@ import (
 
 // run returns the positions of a query's rows, in the order of the reply.
 func (o *Org) run(q *query) []int {
-	positions := q.match()
+	positions := o.withoutUnseen(q, q.match())
 	// A workload's rows stay in Id order, so that its rendered pages can be used again.
 	workload := q.table.generated > 0
 	if !workload && !q.aggregates() {
