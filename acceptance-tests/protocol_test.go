@@ -87,6 +87,30 @@ func TestSpecsMakeAGoodForm(t *testing.T) {
 	}
 }
 
+func TestACheckDuringAnOutageGivesNoStatus(t *testing.T) {
+	t.Parallel()
+	for name, outage := range map[string]simorg.Fault{
+		"the login is down":    {Kind: simorg.KindToken, Status: 503},
+		"the API is down":      {Kind: simorg.KindLimits, Status: 503},
+		"the network drops":    {Kind: simorg.KindGlobalDescribe, Break: simorg.Drop},
+		"the quota is spent":   {Kind: simorg.KindLimits, Status: 403, Code: "REQUEST_LIMIT_EXCEEDED", Message: "TotalRequests Limit exceeded."},
+		"a describe fails":     {Kind: simorg.KindDescribe, Status: 500},
+		"a filter's try fails": {Kind: simorg.KindQuery, Status: 502},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.fill("Account", 1)
+			w.set(settings{"objects": settings{"Account": settings{"where": "Name != null"}}})
+			outage.Times = simorg.Always
+			trap := w.Inject(outage)
+			checked := w.run("check", "--config", w.config).transcribe(exitTransient)
+			require.Positive(t, trap.Fired())
+			require.NotContains(t, checked.output(), "CONNECTION_STATUS")
+			require.EqualValues(t, "transient_error", checked.only("TRACE").Trace.Error.FailureType)
+		})
+	}
+}
+
 func TestCheckReportsEveryProblemAtOnce(t *testing.T) {
 	w := newWorld(t)
 	w.fill("Account", 1)

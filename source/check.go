@@ -12,7 +12,8 @@ import (
 )
 
 // Check tries the config against the org, and prints the outcome with every
-// problem that it finds. A failed check is a result, not an error.
+// problem that it finds. A failed check is a result, not an error. An outage
+// gives no result, and is returned as an error.
 func Check(ctx context.Context, out io.Writer, configPath string) error {
 	output := airbyte.NewOutput(out)
 	return output.Checked(check(ctx, output, configPath))

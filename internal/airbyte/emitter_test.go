@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"source-salesforce/internal/fault"
 	"source-salesforce/internal/rows"
 )
 
@@ -133,13 +132,4 @@ func TestConcurrentStreamsPrintWholeLines(t *testing.T) {
 	streams.Wait()
 	assert.Len(t, printed(t, &out, "RECORD"), 600)
 	assert.Equal(t, slices.Repeat([]string{`{"type":"LOG","log":{"level":"WARN","message":"two\nlines"}}`}, 200), printed(t, &out, "LOG"))
-}
-
-func TestAFailedCheckIsAResultWithItsClass(t *testing.T) {
-	var out bytes.Buffer
-	require.NoError(t, NewOutput(&out).Checked(fault.Configf("no login").Fix("Log in.")))
-	assert.Equal(t, []string{`{"type":"CONNECTION_STATUS","connectionStatus":{"status":"FAILED","message":"no login. Log in."}}`},
-		printed(t, &out, "CONNECTION_STATUS"))
-	assert.Equal(t, []string{`{"type":"TRACE","trace":{"type":"ERROR","emitted_at":0,"error":{"message":"no login. Log in.","failure_type":"config_error"}}}`},
-		printed(t, &out, "TRACE"))
 }

@@ -69,17 +69,6 @@ func (o *Output) Fail(stream *Descriptor, err error) {
 	o.Trace(Trace{Type: "ERROR", Error: &TraceError{Message: err.Error(), FailureType: fault.KindOf(err), Descriptor: stream}})
 }
 
-// Checked prints the outcome of check. A failed check is a result, and so is
-// not returned as an error.
-func (o *Output) Checked(problem error) error {
-	status := ConnectionStatus{Status: "SUCCEEDED"}
-	if problem != nil {
-		o.Fail(nil, problem)
-		status = ConnectionStatus{Status: "FAILED", Message: problem.Error()}
-	}
-	return o.Send(Message{Type: "CONNECTION_STATUS", ConnectionStatus: &status})
-}
-
 // ReplaceConfig asks the platform to store config in place of the one it has.
 func (o *Output) ReplaceConfig(config json.RawMessage) error {
 	control := Control{Type: "CONNECTOR_CONFIG", EmittedAt: now(), ConnectorConfig: ConnectorConfig{Config: config}}
