@@ -14,6 +14,10 @@ func (o *Org) queryTable(name string) *table {
 			return nil
 		}
 		return o.fieldDefinitions()
+	case "userpermissionaccess":
+		if t == nil {
+			return o.userPermissionAccess()
+		}
 	case "organization":
 		if t == nil {
 			return o.organization()

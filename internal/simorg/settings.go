@@ -54,6 +54,10 @@ type Settings struct {
 	RefuseTrimmedLog    bool          // a start before earliestDateAvailable gives INVALID_REPLICATION_DATE
 	DeleteKeepsStamp    bool          // a delete or undelete leaves SystemModstamp alone
 
+	LacksPermissions  []string // UserPermissionAccess denies these, such as QueryAllFiles
+	AbsentPermissions []string // UserPermissionAccess has no field for these
+	RefusePermissions bool     // UserPermissionAccess gives INVALID_TYPE
+
 	CacheBytes int64 // rendered pages kept for workload objects; default 10 GiB
 }
 
