@@ -108,6 +108,7 @@ func (d *decoder) fillSync(source *Source, s syncSettings) {
 	source.HardDelete = s.DeleteMode == "hard"
 	source.SweepInterval = time.Duration(s.SweepInterval)
 	source.PollInterval = d.positive("poll_interval", s.PollInterval)
+	source.FollowAPIPercent = s.FollowAPIPercent
 	source.Streaming = s.Streaming
 	source.PubSubEndpoint = s.PubSubEndpoint.address
 	source.PubSubPlaintext = s.PubSubEndpoint.plaintext

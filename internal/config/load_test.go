@@ -54,7 +54,7 @@ func TestDefaults(t *testing.T) {
 		APIVersion: "66.0", API: APIAuto, StallTimeout: 30 * time.Second, RetryDelay: time.Second, MaxAPIUsagePercent: 70,
 		Lookback: 10 * time.Minute, ObjectFilter: FilterReplicateable, Objects: map[string]Object{}, FieldNames: NamesLowercase,
 		IncludeDeleted: true, SweepInterval: 7 * 24 * time.Hour, FormulaRefreshInterval: Never,
-		PollInterval: 5 * time.Minute, PubSubEndpoint: "api.pubsub.salesforce.com:7443",
+		PollInterval: 5 * time.Minute, FollowAPIPercent: 20, PubSubEndpoint: "api.pubsub.salesforce.com:7443",
 	}, clean(t, login))
 
 	local, _, err := load(t, ForLocal, login)
@@ -66,10 +66,10 @@ const everySetting = `"api":"rest","api_version":"60.0","bulk_poll_interval":"PT
 	"retry_delay":"PT0.01S","max_api_usage_percent":99.5,"start_date":"2020-01-02","end_date":"2021-01-02T03:04:05Z",
 	"lookback_window":"PT0S","object_filter":"minimal","include_objects":["A*"],"exclude_objects":["*Feed"],"only_included":true,
 	"streams_criteria":[{"criteria":"ends not with","value":"Share"}],"scope":"mine","skip_formula_fields":true,
-	"objects":{"Account":{"where":"Type = 'A'","exclude_fields":["Fax"],"cursor":"CreatedDate","history":true}},
+	"objects":{"Account":{"where":"Type = 'A'","exclude_fields":["Fax"],"cursor":"CreatedDate","history":true},"Case":{"derived_fields":["Age__c"]}},
 	"object_settings":[{"name":"Attachment","query_blobs":true}],"compound_fields":"flatten","field_names":"label",
 	"include_deleted":false,"emit_purged":true,"delete_mode":"hard","sweep_interval":"never","formula_refresh_interval":"PT0S",
-	"poll_interval":"PT1M","streaming":true,"pubsub_endpoint":"127.0.0.1:9"`
+	"poll_interval":"PT1M","follow_api_percent":5,"streaming":true,"pubsub_endpoint":"127.0.0.1:9"`
 
 func TestEverySettingTakesEffect(t *testing.T) {
 	source := clean(t, login, everySetting)
@@ -83,9 +83,10 @@ func TestEverySettingTakesEffect(t *testing.T) {
 		Objects: map[string]Object{
 			"account":    {Where: "Type = 'A'", ExcludeFields: []string{"Fax"}, Cursor: "CreatedDate", History: true},
 			"attachment": {QueryBlobs: true},
+			"case":       {DerivedFields: []string{"Age__c"}},
 		},
 		FlattenCompounds: true, FieldNames: NamesLabel, EmitPurged: true, HardDelete: true, SweepInterval: Never,
-		PollInterval: time.Minute, Streaming: true, PubSubEndpoint: "127.0.0.1:9", PubSubPlaintext: true,
+		PollInterval: time.Minute, FollowAPIPercent: 5, Streaming: true, PubSubEndpoint: "127.0.0.1:9", PubSubPlaintext: true,
 	}, source)
 }
 

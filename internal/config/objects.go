@@ -68,9 +68,12 @@ func (d *decoder) addObject(objects objectMap, key string, object namedObject) {
 	for _, field := range object.ExcludeFields {
 		d.identifier(key+".exclude_fields", field)
 	}
+	for _, field := range object.DerivedFields {
+		d.identifier(key+".derived_fields", field)
+	}
 	// An entry that sets nothing is dropped: Airbyte's form sends the spec's
 	// sample entry even when the user never touched it.
-	if object.Where == "" && object.Cursor == "" && len(object.ExcludeFields) == 0 && !object.History && !object.QueryBlobs {
+	if object.Where == "" && object.Cursor == "" && len(object.ExcludeFields) == 0 && len(object.DerivedFields) == 0 && !object.History && !object.QueryBlobs {
 		return
 	}
 	name := strings.ToLower(object.Name)

@@ -46,7 +46,7 @@ type loginSettings struct {
 }
 
 type objectSettings struct {
-	ObjectFilter string `json:"object_filter" jsonschema:"title=Objects to offer,default=replicateable,enum=replicateable,enum=auto,enum=comprehensive,enum=minimal" jsonschema_extras:"always_show=true" jsonschema_description:"replicateable offers what Salesforce marks so; auto also drops feed, share, history, tag and event objects; comprehensive offers business and custom objects; minimal offers all that can be queried."`
+	ObjectFilter string `json:"object_filter" jsonschema:"title=Objects to offer,default=replicateable,enum=replicateable,enum=auto,enum=comprehensive,enum=minimal" jsonschema_extras:"always_show=true" jsonschema_description:"replicateable offers what Salesforce marks so, and the lists of stages and statuses; auto also drops feed, share, history, tag and event objects; comprehensive offers business and custom objects; minimal offers all that can be queried."`
 
 	IncludeObjects []string `json:"include_objects" jsonschema:"title=Also include" jsonschema_description:"Names or patterns, such as Account or *__c, in any letter case, that are added to what object_filter offers."`
 
@@ -115,6 +115,8 @@ type syncSettings struct {
 	SweepInterval interval `json:"sweep_interval" jsonschema:"title=Sweep interval,default=P7D,example=never" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"How often all of an object's Ids are compared with the org, for deletes that no log shows and rows that became visible. never turns it off."`
 
 	PollInterval duration `json:"poll_interval" jsonschema:"title=Poll interval,default=PT5M" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"For --follow: the time between cycles."`
+
+	FollowAPIPercent float64 `json:"follow_api_percent" jsonschema:"title=Share of the daily API quota for idle polling,default=20,exclusiveMinimum=0,maximum=100" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"For --follow: the percentage of the org's daily calls that polls which find nothing may use. Past it, quiet objects are polled less often."`
 
 	Streaming bool `json:"streaming" jsonschema:"title=Streaming,default=false" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"For --follow: also subscribe to change events."`
 

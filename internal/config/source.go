@@ -89,7 +89,9 @@ type Source struct {
 	FormulaRefreshInterval time.Duration
 
 	PollInterval time.Duration
-	Streaming    bool
+	// FollowAPIPercent is the share of the org's daily calls that idle polling may use.
+	FollowAPIPercent float64
+	Streaming        bool
 	// PubSubEndpoint is a host and port.
 	PubSubEndpoint string
 	// PubSubPlaintext is only ever set for a loopback endpoint.
@@ -106,6 +108,8 @@ type Object struct {
 	QueryBlobs bool `json:"query_blobs,omitempty" jsonschema:"title=Query base64 fields,default=false" jsonschema_description:"Ask Salesforce for base64 fields, at one row per call, instead of building their paths from the Id."`
 
 	Cursor string `json:"cursor,omitempty" jsonschema:"title=Cursor field,example=LastModifiedDate" jsonschema_description:"The date field that finds changed rows, in place of the automatic choice."`
+
+	DerivedFields []string `json:"derived_fields,omitempty" jsonschema:"title=Fields that change unseen" jsonschema_description:"API names of more fields that change without moving the cursor. They are read again with the formulas."`
 
 	History bool `json:"history,omitempty" jsonschema:"title=Keep history,default=false" jsonschema_description:"For sync: keep every version of a row in the history schema."`
 }

@@ -47,6 +47,11 @@ func (s *Stream) Columns() int { return len(s.table.Columns) }
 // Streamable reports whether a described stream can take a ChangeSet.
 func (s *Stream) Streamable() bool { return s.object != nil && s.object.ByID }
 
+// HasUnrefreshedViewDates reports that a described stream's LastViewedDate or LastReferencedDate may be old.
+func (s *Stream) HasUnrefreshedViewDates() bool {
+	return s.object != nil && s.object.HasUnrefreshedViewDates()
+}
+
 // Event is a moment in the life of a Stream.
 type Event int
 

@@ -109,11 +109,7 @@ func (c *chooser) leftOut(object salesforce.Summary) string {
 	if object.Queryable.On() && schema.Named(c.inventory.byName, object.Name) && c.inventory.find(object.Name) != nil {
 		return schema.Barred(object.Name, c.config)
 	}
-	if reason := schema.LeftOut(object, c.config); reason != "" || schema.Named(c.config.IncludeObjects, object.Name) {
-		return reason
-	}
-	// The default filter offers a few objects that would fail every run.
-	return schema.Unreadable(object.Name)
+	return schema.LeftOut(object, c.config)
 }
 
 // unmatched returns a problem for each pattern that chose nothing, or for a run that has nothing to do.

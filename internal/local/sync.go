@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"source-salesforce/internal/config"
 	"source-salesforce/internal/engine"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/fetch"
@@ -133,6 +134,9 @@ func (r *Replica) prepareSync(ctx context.Context, options Options) ([]*engine.S
 		chosen.names = slices.DeleteFunc(chosen.names, func(name string) bool { return !schema.Named(options.Only, name) })
 	}
 	streams := r.describe(ctx, chosen, inv)
+	if r.Config.FormulaRefreshInterval != config.Never && slices.ContainsFunc(streams, (*engine.Stream).HasUnrefreshedViewDates) {
+		r.logOnce.Infof("LastViewedDate and LastReferencedDate hold only the login user's own views, so no object is read again for them alone; derived_fields can ask for that")
+	}
 	if options.Described != nil {
 		options.Described(streams)
 	}

@@ -134,8 +134,3 @@ func TestADefinitionChangesWhenStoredValuesMay(t *testing.T) {
 	assert.NotEqual(t, original, definition(strings.Replace(formulaField, `"1"`, `"2"`, 1)))
 	assert.NotEqual(t, original, definition(strings.Replace(formulaField, "double", "currency", 1)))
 }
-
-func TestDerivedFieldsAreThoseThatMoveNoCursor(t *testing.T) {
-	object := buildAccount(t, config.Source{}, stampField, formulaField, `{"name":"LastViewedDate","type":"datetime"}`, `{"name":"Status"}`)
-	assert.ElementsMatch(t, []string{"LastViewedDate", "Score__c"}, object.Derived())
-}

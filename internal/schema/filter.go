@@ -59,18 +59,21 @@ func LeftOut(object salesforce.Summary, cfg *config.Source) string {
 		}
 		return "it is neither a business object nor a custom one (object_filter)"
 	}
-	switch {
-	case !object.Replicateable:
+	if !object.Replicateable && !reportLookups[name] {
 		return "it is not replicateable (object_filter)"
-	case name == "IdeaComment" || name == "Vote":
-		return Unreadable(name)
-	case cfg.ObjectFilter != config.FilterAuto:
-		return ""
 	}
-	if class := systemClass(name); class != "" {
+	if class := systemClass(name); class != "" && cfg.ObjectFilter == config.FilterAuto {
 		return fmt.Sprintf("it is %s object (object_filter)", class)
 	}
 	return Unreadable(name)
+}
+
+// AskedFor reports that the settings name the object itself, rather than a
+// filter or a pattern that happens to fit it.
+func AskedFor(name string, cfg *config.Source) bool {
+	_, hasSettings := cfg.Objects[strings.ToLower(name)]
+	exact := func(c config.Criterion) bool { return strings.EqualFold(c.Criteria, "exacts") && meets(c, name) }
+	return hasSettings || Named(cfg.IncludeObjects, name) || slices.ContainsFunc(cfg.StreamsCriteria, exact)
 }
 
 // systemClass names the class of an object that the auto filter drops.

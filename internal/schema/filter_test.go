@@ -52,6 +52,39 @@ func TestWhatTheFiltersOffer(t *testing.T) {
 	}
 }
 
+func TestNoFilterOffersWhatIsKnownToBeUnreadable(t *testing.T) {
+	for _, filter := range []string{config.FilterReplicateable, config.FilterAuto, config.FilterComprehensive, config.FilterMinimal} {
+		for _, name := range []string{"Announcement", "CollaborationGroupRecord", "NetworkUserHistoryRecent"} {
+			object := salesforce.Summary{Name: name, Replicateable: true}
+			assert.NotEmpty(t, LeftOut(object, &config.Source{ObjectFilter: filter}), "%s under %s", name, filter)
+		}
+	}
+}
+
+func TestEveryFilterOffersTheStagesAndStatusesThatReportsJoinTo(t *testing.T) {
+	for _, filter := range []string{config.FilterReplicateable, config.FilterAuto, config.FilterComprehensive, config.FilterMinimal} {
+		for _, name := range []string{"OpportunityStage", "LeadStatus", "CaseStatus"} {
+			assert.Empty(t, LeftOut(salesforce.Summary{Name: name}, &config.Source{ObjectFilter: filter}), "%s under %s", name, filter)
+		}
+	}
+}
+
+func TestOnlyAnObjectsOwnNameAsksForIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		cfg  config.Source
+		want bool
+	}{
+		"a filter":            {config.Source{ObjectFilter: config.FilterMinimal}, false},
+		"a pattern":           {config.Source{IncludeObjects: []string{"Feed*"}}, false},
+		"its name":            {config.Source{IncludeObjects: []string{"feeditem"}}, true},
+		"settings of its own": {config.Source{Objects: map[string]config.Object{"feeditem": {Where: "x"}}}, true},
+		"an exact criterion":  {config.Source{StreamsCriteria: []config.Criterion{{Criteria: "exacts", Value: "FeedItem"}}}, true},
+		"another criterion":   {config.Source{StreamsCriteria: []config.Criterion{{Criteria: "not exacts", Value: "Lead"}}}, false},
+	} {
+		assert.Equal(t, c.want, AskedFor("FeedItem", &c.cfg), name)
+	}
+}
+
 func TestStreamsCriteria(t *testing.T) {
 	for test, want := range map[string]string{
 		"starts with": "Case CaseComment", "starts not with": "UseCase Lead",

@@ -66,9 +66,6 @@ var fixedQueries = func() map[string]bool {
 	return fixed
 }()
 
-// datedStatus holds the objects whose Status follows the calendar.
-var datedStatus = set(`Contract ContractLineItem ServiceContract`)
-
 // Parent names the object through whose Ids this one has to be read, and the
 // field that holds them. Both are empty for an object that can be read alone.
 func (o *Object) Parent() (object, field string) {
@@ -77,6 +74,10 @@ func (o *Object) Parent() (object, field string) {
 	}
 	return "", ""
 }
+
+// reportLookups is the lists of stages and statuses that reports join to, to
+// learn which are open, closed or won. Salesforce calls none of them replicateable.
+var reportLookups = set(`CaseStatus ContractStatus LeadStatus OpportunityStage OrderStatus SolutionStatus TaskPriority TaskStatus`)
 
 // businessObjects is the standard objects that the comprehensive filter offers.
 var businessObjects = set(`Account AccountContactRelation AccountContactRole AccountPartner AccountTeamMember Asset

@@ -6,7 +6,7 @@
 // makes a column of each other one. A Projection says which fields to query for
 // some columns, and rebuilds compound values from their parts. What describes do
 // not tell, such as which objects refuse a plain query or expire their rows, is
-// listed in known.go and retention.go.
+// listed in known.go, derived.go and retention.go.
 //
 // The package does no I/O. The key, the cursor and IsDeleted are never left out
 // by a setting, and the same describe and settings always give the same columns.
@@ -117,6 +117,11 @@ func BuildWithKey(describe *salesforce.Describe, key Key, cfg *config.Source, lo
 	for _, scope := range describe.Scopes {
 		if strings.EqualFold(scope.Name, cfg.Scope) {
 			o.Scope = scope.Name
+		}
+	}
+	for _, name := range o.Settings.DerivedFields {
+		if fields[strings.ToLower(name)] == nil {
+			log.Warnf("%s: derived_fields names %q, which the object does not have or the user cannot see", o.Name, name)
 		}
 	}
 	for _, name := range o.Settings.ExcludeFields {
@@ -274,17 +279,4 @@ func (o *Object) Definitions() map[string]string {
 		}
 	}
 	return definitions
-}
-
-// Derived lists the fields whose values can change without moving the cursor.
-func (o *Object) Derived() []string {
-	var derived []string
-	for _, column := range o.Columns {
-		name := column.Field.Name
-		if column.Field.Calculated || name == "LastViewedDate" || name == "LastReferencedDate" || name == "Status" && datedStatus[o.Name] ||
-			slices.ContainsFunc(column.parts, func(p part) bool { return p.field.Calculated }) {
-			derived = append(derived, name)
-		}
-	}
-	return derived
 }
