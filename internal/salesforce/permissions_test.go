@@ -23,7 +23,7 @@ func askPermissions(t *testing.T, org *simorg.Org) (Permissions, error) {
 
 func TestPermissionsAreGrantedLackingOrUnknownInOneCall(t *testing.T) {
 	org := simorg.New(t, func(s *simorg.Settings) {
-		s.LacksPermissions = []string{simorg.QueryAllFiles}
+		s.NoQueryAllFiles = true
 		s.AbsentPermissions = []string{simorg.ViewAllUsers}
 	})
 	permissions, err := askPermissions(t, org)

@@ -12,7 +12,8 @@ const (
 )
 
 func (s *Settings) grants(permission string) bool {
-	return !slices.Contains(s.LacksPermissions, permission)
+	withheld := map[string]bool{ViewAllData: s.NoViewAllData, QueryAllFiles: s.NoQueryAllFiles, ViewSetup: s.RefuseLimits}
+	return !withheld[permission] && !slices.Contains(s.LacksPermissions, permission)
 }
 
 // userPermissionAccess has one row, with the caller's own permissions.

@@ -54,7 +54,7 @@ type Settings struct {
 	RefuseTrimmedLog    bool          // a start before earliestDateAvailable gives INVALID_REPLICATION_DATE
 	DeleteKeepsStamp    bool          // a delete or undelete leaves SystemModstamp alone
 
-	LacksPermissions  []string // UserPermissionAccess denies these, such as QueryAllFiles
+	LacksPermissions  []string // UserPermissionAccess also denies these, such as ViewAllUsers, to no other effect
 	AbsentPermissions []string // UserPermissionAccess has no field for these
 	RefusePermissions bool     // UserPermissionAccess gives INVALID_TYPE
 
