@@ -71,8 +71,8 @@ func (d *decoder) addObject(objects objectMap, key string, object namedObject) {
 	for _, field := range object.DerivedFields {
 		d.identifier(key+".derived_fields", field)
 	}
-	// An entry that sets nothing is dropped: Airbyte's form sends the spec's
-	// sample entry even when the user never touched it.
+	// An entry that sets nothing is dropped: under an earlier spec, Airbyte's
+	// form saved the sample entry even when the user never touched it.
 	if object.Where == "" && object.Cursor == "" && len(object.ExcludeFields) == 0 && len(object.DerivedFields) == 0 && !object.History && !object.QueryBlobs {
 		return
 	}

@@ -34,10 +34,20 @@ func Spec() json.RawMessage {
 	for _, g := range groups {
 		for key, property := range schemaOf(reflect.TypeOf(g.settings)).Properties.FromOldest() {
 			annotate(property, "group", g.ID)
+			keepOpenKeys(property)
 			form.Properties.Set(key, property)
 		}
 	}
 	return specification("Salesforce source", form, nil)
+}
+
+// keepOpenKeys protects a map from Airbyte's form. A save drops every key that
+// a plain object does not list, but leaves a value with a list of types whole.
+func keepOpenKeys(property *jsonschema.Schema) {
+	if property.Type == "object" && property.AdditionalProperties == jsonschema.TrueSchema {
+		property.Type = ""
+		annotate(property, "type", []string{"object", "null"})
+	}
 }
 
 // specification completes a connector's form, and wraps it as the protocol asks.
