@@ -24,6 +24,8 @@ const (
 	KindComposite      Kind = "composite"
 	KindBatch          Kind = "batch"
 	KindDeleted        Kind = "deleted"
+	KindResources      Kind = "resources" // the bare path of an API version
+	KindRecord         Kind = "record"    // one record, by its Id
 	KindBlob           Kind = "blob"
 	KindLimits         Kind = "limits"
 	KindJobCreate      Kind = "job-create"

@@ -59,6 +59,9 @@ func (o *Org) firstPage(c *call) reply {
 	if err != nil {
 		return err.reply()
 	}
+	if c.Params.Get("columns") == "true" {
+		return q.columnMetadata()
+	}
 	positions := o.run(q)
 	limited := !q.aggregates() || o.settings.CountsTimeOut
 	switch {

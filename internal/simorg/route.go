@@ -52,9 +52,11 @@ func openRoutes() []route {
 
 func apiRoutes() []route {
 	return []route{
+		{"GET", "", KindResources, 0, (*Org).resources},
 		{"GET", "sobjects", KindGlobalDescribe, 0, (*Org).globalDescribe},
 		{"GET", "sobjects/*/describe", KindDescribe, 0, (*Org).describe},
 		{"GET", "sobjects/*/deleted", KindDeleted, 0, (*Org).getDeleted},
+		{"GET", "sobjects/*/*", KindRecord, 0, (*Org).retrieve},
 		{"GET", "sobjects/*/*/*", KindBlob, 0, (*Org).blob},
 		{"GET", "query", KindQuery, 0, (*Org).firstPage},
 		{"GET", "queryAll", KindQuery, 0, (*Org).firstPage},
@@ -89,7 +91,7 @@ func (r route) match(path string) (args []string, ok bool) {
 	return args, true
 }
 
-var versionedPath = regexp.MustCompile(`^services/data/v(\d\d)\.0/(.*)$`)
+var versionedPath = regexp.MustCompile(`^services/data/v(\d\d)\.0(?:/(.*))?$`)
 
 func newCall(x *exchange, method string, u *url.URL, header http.Header, body []byte) *call {
 	c := &call{
@@ -126,7 +128,7 @@ func (c *call) readContent() {
 	switch c.Kind {
 	case KindToken, KindRevoke:
 		c.Params, _ = url.ParseQuery(string(c.body))
-	case KindDescribe, KindDeleted, KindBlob:
+	case KindDescribe, KindDeleted, KindRecord, KindBlob:
 		c.Object = c.args[0]
 	case KindQuery:
 		if c.parse(c.Params.Get("q")); c.statement != nil && c.statement.aggregates() {
