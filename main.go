@@ -4,15 +4,37 @@ package main
 
 import (
 	"context"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"source-salesforce/internal/cli"
+	"source-salesforce/internal/outputwatch"
 )
 
+// patienceWithReader is how long a command that was told to stop may wait for
+// its output to be read. PyAirbyte stops reading first, and kills 10 s later.
+const patienceWithReader = 3 * time.Second
+
 func main() {
-	os.Exit(cli.Run(untilStopped(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	ctx := untilStopped()
+	var watch outputwatch.Watch
+	context.AfterFunc(ctx, func() {
+		if watch.Blocked(context.WithoutCancel(ctx), patienceWithReader) {
+			os.Exit(cli.ExitStopped)
+		}
+	})
+	os.Exit(cli.Run(ctx, os.Args[1:], os.Stdin, watched(&watch, os.Stdout), watched(&watch, os.Stderr)))
+}
+
+// watched leaves a terminal as it is, because progress bars need the file itself.
+func watched(watch *outputwatch.Watch, output *os.File) io.Writer {
+	if info, err := output.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
+		return output
+	}
+	return watch.Wrap(output)
 }
 
 // untilStopped returns a context that ends at the first Ctrl-C, SIGTERM or

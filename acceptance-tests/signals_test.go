@@ -2,6 +2,8 @@ package acceptance
 
 import (
 	"bufio"
+	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -9,9 +11,11 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/simorg"
 )
 
@@ -71,6 +75,56 @@ func TestAFollowerStopsCleanlyWithNobodyReadingItsOutput(t *testing.T) {
 	// A closing terminal sends the signal twice.
 	follower.signal(syscall.SIGHUP).signal(syscall.SIGHUP).exits(0)
 	w.requireOnlyTheDatabase()
+	w.requireMirrored("Account")
+}
+
+// fullPipe returns the writing end of a pipe that takes no more, and that nobody reads.
+func fullPipe(t *testing.T) *os.File {
+	t.Helper()
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, errors.Join(writer.Close(), reader.Close())) })
+	require.NoError(t, writer.SetWriteDeadline(time.Now().Add(200*time.Millisecond)))
+	_, err = writer.Write(make([]byte, 4<<20))
+	require.ErrorIs(t, err, os.ErrDeadlineExceeded)
+	return writer
+}
+
+func TestSIGTERMEndsAReadWhoseReaderHasStopped(t *testing.T) {
+	eachAPI(t, func(t *testing.T, api string) {
+		w := newWorld(t)
+		w.set(settings{"api": api})
+		w.fill("Account", 3000)
+		w.configure(airbyte.Incremental)
+		reader, writer, err := os.Pipe()
+		require.NoError(t, err)
+		read := w.prepareRead(nil)
+		read.cmd.Stdout = writer
+		read.cmd.Stderr = writer
+		read.start()
+		require.NoError(t, writer.Close())
+		lines := bufio.NewScanner(reader)
+		for !strings.Contains(lines.Text(), `"RECORD"`) {
+			require.True(t, lines.Scan(), "the read ended before its first record")
+		}
+
+		read.signal(syscall.SIGTERM).exits(exitTransient)
+		rest, err := io.ReadAll(reader)
+		require.NoError(t, errors.Join(err, reader.Close()))
+		require.NotContains(t, string(rest), `"read_complete":true`)
+	})
+}
+
+func TestSIGTERMEndsASyncWhoseLogNobodyReads(t *testing.T) {
+	w := newWorld(t)
+	w.fill("Account", 3)
+	listed := w.Inject(simorg.Fault{Kind: simorg.KindGlobalDescribe})
+	run := prepare(t, w.dir, "sync", "--config", w.config, "--db", w.db)
+	run.cmd.Stderr = fullPipe(t)
+	run.start()
+	await(t, listed.Hit(), "the list of objects")
+	run.signal(syscall.SIGTERM).exits(exitTransient)
+	w.sync()
 	w.requireMirrored("Account")
 }
 

@@ -36,6 +36,9 @@ const (
 	exitTransient = 75
 )
 
+// ExitStopped is the exit code of a command that a signal cut short.
+const ExitStopped = exitTransient
+
 const (
 	localGroup   = "local"
 	airbyteGroup = "airbyte"
