@@ -53,9 +53,7 @@ func (c *Client) Permissions(ctx context.Context) (Permissions, error) {
 	for _, known := range permissionFields {
 		paths = append(paths, c.queryPath("query", "SELECT "+known.field+" FROM UserPermissionAccess"))
 	}
-	req := c.compositeRequest(paths...)
-	req.optional = true
-	answers, err := c.sendComposite(ctx, req, len(paths), maxPrefetchBodyBytes)
+	answers, err := c.ProbeAll(ctx, paths)
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), c.Halted())
 	}
