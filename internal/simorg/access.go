@@ -1,6 +1,11 @@
 package simorg
 
-import "slices"
+import (
+	"net/http"
+	"slices"
+)
+
+// This file serves what tells a user of the things that are hidden from them.
 
 // The permissions that UserPermissionAccess tells of, by their fields.
 const (
@@ -32,4 +37,62 @@ func (o *Org) userPermissionAccess() *table {
 	t := newTable(Object{Name: "UserPermissionAccess", PlaceholderID: true, NoBulk: true}, fields)
 	t.addRow(UserID, values)
 	return t
+}
+
+// fieldPermissions names each custom or hidden field, as if some permission set granted it.
+func (o *Org) fieldPermissions() *table {
+	if !o.settings.grants(ViewSetup) {
+		return nil
+	}
+	t := newTable(Object{Name: "FieldPermissions"}, []Field{{Name: idField, Type: ID}, {Name: "SobjectType"}, {Name: "Field"}})
+	for _, object := range o.visibleTables() {
+		for _, c := range object.columns {
+			if c.Hidden || isCustom(c.Name) {
+				id := MakeID("01k", t.size())
+				t.addRow(id, Values{idField: id, "SobjectType": object.Name, "Field": object.Name + "." + c.Name})
+			}
+		}
+	}
+	return t
+}
+
+// definedColumns is the fields that FieldDefinition lists.
+func (o *Org) definedColumns(t *table) []*column {
+	if o.settings.DefinitionsOmitHidden {
+		return t.visibleColumns()
+	}
+	return t.columns
+}
+
+// dataType is FieldDefinition's name for a field's type. Only that of a roll-up is Salesforce's own.
+func (c *column) dataType() string {
+	if c.RollUp {
+		return "Roll-Up Summary (COUNT)"
+	}
+	return string(c.Type)
+}
+
+// recordCount counts each object's live rows, hidden ones too. An empty object is left out.
+func (o *Org) recordCount(*call) reply {
+	defer o.lock()()
+	if !o.settings.grants(ViewSetup) {
+		return forbidden("API_DISABLED_FOR_ORG", "limits resource is not enabled").reply()
+	}
+	type total struct {
+		Count int    `json:"count"`
+		Name  string `json:"name"`
+	}
+	totals := []total{}
+	for _, t := range o.visibleTables() {
+		live := 0
+		for position := range t.size() {
+			if r := t.at(position); r == nil || !r.gone && !r.binned() && !r.archived {
+				live++
+			}
+		}
+		if live > 0 {
+			totals = append(totals, total{live, t.Name})
+		}
+	}
+	return jsonReply(http.StatusOK, map[string][]total{"sObjects": totals})
 }

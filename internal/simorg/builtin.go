@@ -1,6 +1,7 @@
 package simorg
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -17,6 +18,10 @@ func (o *Org) queryTable(name string) *table {
 	case "userpermissionaccess":
 		if t == nil {
 			return o.userPermissionAccess()
+		}
+	case "fieldpermissions":
+		if t == nil {
+			return o.fieldPermissions()
 		}
 	case "organization":
 		if t == nil {
@@ -35,10 +40,10 @@ func (t *table) addRow(id string, values Values) {
 func (o *Org) organization() *table {
 	t := newTable(Object{Name: "Organization"}, []Field{
 		{Name: idField, Type: ID}, {Name: "Name"}, {Name: "OrganizationType", Type: Picklist},
-		{Name: "IsSandbox", Type: Boolean}, {Name: "InstanceName"},
+		{Name: "IsSandbox", Type: Boolean}, {Name: "InstanceName"}, {Name: "TrialExpirationDate", Type: DateTime},
 	})
 	t.addRow(o.settings.OrgID, Values{
-		idField: o.settings.OrgID, "Name": "Simulated Org", "OrganizationType": "Enterprise Edition",
+		idField: o.settings.OrgID, "Name": "Simulated Org", "OrganizationType": cmp.Or(o.settings.Edition, "Enterprise Edition"),
 		"IsSandbox": o.settings.Sandbox, "InstanceName": "SIM1",
 	})
 	return t
@@ -48,7 +53,7 @@ func (o *Org) fieldDefinitions() *table {
 	entity := []string{"EntityDefinition.QualifiedApiName", "EntityDefinitionId"}
 	t := newTable(Object{Name: "FieldDefinition", RequiresFilter: entity, PlaceholderID: true, NoBulk: true}, []Field{
 		{Name: idField, Type: ID}, {Name: "DurableId"}, {Name: "QualifiedApiName"}, {Name: "Label"},
-		{Name: "IsIndexed", Type: Boolean}, {Name: entity[0]}, {Name: entity[1]},
+		{Name: "DataType"}, {Name: "IsIndexed", Type: Boolean}, {Name: entity[0]}, {Name: entity[1]},
 	})
 	t.derive = func(f *filter) {
 		names, ok := f.fixed(entity[0])
@@ -60,10 +65,10 @@ func (o *Org) fieldDefinitions() *table {
 			if object == nil {
 				continue
 			}
-			for _, c := range object.visibleColumns() {
+			for _, c := range o.definedColumns(object) {
 				t.addRow(object.Name+"."+c.Name, Values{
 					idField: placeholderID, "DurableId": object.Name + "." + c.Name, "QualifiedApiName": c.Name,
-					"Label": c.Label, "IsIndexed": c.indexed(), entity[0]: object.Name, entity[1]: object.Name,
+					"Label": c.Label, "DataType": c.dataType(), "IsIndexed": c.indexed(), entity[0]: object.Name, entity[1]: object.Name,
 				})
 			}
 		}

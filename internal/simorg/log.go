@@ -28,6 +28,7 @@ const (
 	KindRecord         Kind = "record"    // one record, by its Id
 	KindBlob           Kind = "blob"
 	KindLimits         Kind = "limits"
+	KindRecordCount    Kind = "record-count"
 	KindJobCreate      Kind = "job-create"
 	KindJobPoll        Kind = "job-poll"
 	KindJobResults     Kind = "job-results"

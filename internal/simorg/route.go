@@ -64,6 +64,7 @@ func apiRoutes() []route {
 		{"GET", "query/*", KindQueryMore, 0, (*Org).laterPage},
 		{"GET", "queryAll/*", KindQueryMore, 0, (*Org).laterPage},
 		{"GET", "limits", KindLimits, 0, (*Org).limits},
+		{"GET", "limits/recordCount", KindRecordCount, 40, (*Org).recordCount},
 		{"POST", "composite", KindComposite, 38, (*Org).composite},
 		{"POST", "composite/batch", KindBatch, 34, (*Org).batch},
 		{"POST", "jobs/query", KindJobCreate, 47, (*Org).createJob},

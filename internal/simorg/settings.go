@@ -54,9 +54,12 @@ type Settings struct {
 	RefuseTrimmedLog    bool          // a start before earliestDateAvailable gives INVALID_REPLICATION_DATE
 	DeleteKeepsStamp    bool          // a delete or undelete leaves SystemModstamp alone
 
-	LacksPermissions  []string // UserPermissionAccess also denies these, such as ViewAllUsers, to no other effect
+	LacksPermissions  []string // UserPermissionAccess also denies these, such as ViewAllUsers
 	AbsentPermissions []string // UserPermissionAccess has no field for these
 	RefusePermissions bool     // UserPermissionAccess gives INVALID_TYPE
+
+	Edition               string // Organization.OrganizationType; default Enterprise Edition
+	DefinitionsOmitHidden bool   // FieldDefinition leaves out the fields that are hidden from the user
 
 	CacheBytes int64 // rendered pages kept for workload objects; default 10 GiB
 }
