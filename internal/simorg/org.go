@@ -45,6 +45,7 @@ type Org struct {
 	log        []*Request
 	traps      []*Trap
 	calls      int
+	long       longRequests
 	apiUse     meter
 	jobUse     meter
 	byteUse    meter

@@ -84,6 +84,9 @@ func (o *Org) decide(c *call) reply {
 	if !o.authenticated(c) {
 		return invalidSession().reply()
 	}
+	if err := o.takeTurn(c); err != nil {
+		return err.reply()
+	}
 	traps := o.spring(c)
 	for _, trap := range traps {
 		trap.before(c)

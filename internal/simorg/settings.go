@@ -27,6 +27,10 @@ type Settings struct {
 	RefuseFieldDefinition bool // FieldDefinition gives INVALID_TYPE
 	APIDisabled           bool // every API call gives 403 API_DISABLED_FOR_ORG
 
+	LongRequestTime    time.Duration // how long a query, a composite call or a download runs; it then counts as long
+	MaxLongRequests    int           // with so many under way, every new request gives 403 ConcurrentRequests
+	OthersLongRequests int           // those that other integrations have under way
+
 	NoViewAllData   bool // FeedItem and FeedComment refuse a plain query; TopicAssignment, EntitySubscription and feeds demand a LIMIT
 	NoQueryAllFiles bool // ContentDocument and ContentVersion show only rows whose OwnerId, if they have that field, is [UserID]
 	Japanese        bool // an "Implementation restriction" is worded in Japanese
