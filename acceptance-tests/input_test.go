@@ -94,7 +94,7 @@ func TestSecretsReachNoOutputOrTable(t *testing.T) {
 	w.fill("Account", 1)
 	token := w.NewAccessToken()
 	w.set(settings{"access_token": token, "instance_url": w.URL()})
-	trap := w.Inject(simorg.Fault{Kind: simorg.KindCount, Code: "UNKNOWN_EXCEPTION", Status: 500, Message: "echo " + token + " " + w.RefreshToken(), Times: 5})
+	trap := w.Inject(simorg.Fault{Kind: simorg.KindQuery, Code: "UNKNOWN_EXCEPTION", Status: 500, Message: "echo " + token + " " + w.RefreshToken(), Times: 5})
 	output := w.local("sync").exits(exitTransient).says("echo").output() + w.run("status", "--db", w.db, "--json").exits(0).says("echo").output()
 	require.Equal(t, 5, trap.Fired())
 	for _, secret := range []string{token, w.RefreshToken(), simorg.ClientSecret} {

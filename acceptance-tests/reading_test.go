@@ -232,13 +232,14 @@ func TestTransientFailuresGetFiveAttempts(t *testing.T) {
 	w.fill("Account", 2)
 	w.fill("Contact", 300)
 	w.configure(airbyte.Incremental)
-	count := simorg.Fault{Kind: simorg.KindCount, Object: "Contact", Status: http.StatusServiceUnavailable, Times: 4}
-	trap := w.Inject(count)
+	ownQuery := func(r simorg.Request) bool { return !r.Sub }
+	query := simorg.Fault{Kind: simorg.KindQuery, Object: "Contact", Match: ownQuery, Status: http.StatusServiceUnavailable, Times: 4}
+	trap := w.Inject(query)
 	w.requireRead(w.read(nil, 0), "Contact")
 	require.Equal(t, 4, trap.Fired())
 
-	count.Times = simorg.Always
-	trap = w.Inject(count)
+	query.Times = simorg.Always
+	trap = w.Inject(query)
 	read := w.read(nil, exitTransient)
 	require.Equal(t, 5, trap.Fired())
 	w.requireRead(read, "Account")

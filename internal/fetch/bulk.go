@@ -19,7 +19,7 @@ import (
 
 const (
 	parallelChunks = 4
-	// maxFailedJobs is how many jobs may time out in a row before REST gets its mu.
+	// maxFailedJobs is how many jobs may time out in a row before REST gets its turn.
 	maxFailedJobs = 3
 	// heartbeat is how often a waiting read repeats its progress, which Airbyte takes as a sign of life.
 	heartbeat = 10 * time.Minute
@@ -31,8 +31,27 @@ func (r *reading) queryChecksum(span plan.Range) string {
 	return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(r.client.Root()+r.query(span).SOQL())))
 }
 
-// byBulk reads a range through a job. handled is false when REST has to do it instead.
-func (r *reading) byBulk(ctx context.Context, span *plan.Range) (handled bool, err error) {
+// byBulkOrREST reads a range through a job, or by REST if the job fails before its first row.
+func (r *reading) byBulkOrREST(ctx context.Context, span *plan.Range, count int64) error {
+	before := r.delivered
+	handled, err := r.byBulk(ctx, span, count)
+	if handled {
+		return err
+	}
+	r.fallBack(salesforce.Reason(err))
+	job := span.Job
+	span.Job = nil
+	err = r.byRESTOrLimits(ctx, span, count)
+	// If REST is down as well, the job may still serve the next run.
+	if err != nil && r.delivered == before && !salesforce.IsRefusal(err) {
+		span.Job = job
+	}
+	return err
+}
+
+// byBulk reads a range through a job. handled is false when REST has to do it
+// instead, and err then says why.
+func (r *reading) byBulk(ctx context.Context, span *plan.Range, count int64) (handled bool, err error) {
 	resumed := span.Job != nil
 	before := r.delivered
 	if resumed {
@@ -41,32 +60,33 @@ func (r *reading) byBulk(ctx context.Context, span *plan.Range) (handled bool, e
 		err = r.createJob(ctx, span)
 	}
 	if err == nil {
-		err = r.readJob(ctx, span)
+		err = r.readJob(ctx, span, count)
 	}
-	spoilt := errors.Is(err, salesforce.ErrJobSpoilt)
-	if err == nil || r.client.Halted() != nil || !salesforce.IsRefusal(err) && !spoilt {
+	switch {
+	case err == nil || r.client.Halted() != nil || ctx.Err() != nil:
 		return true, err
+	case errors.Is(err, salesforce.ErrJobSpoilt):
+		span.Job = nil
+		return true, err
+	case errors.Is(err, errShortOfCount):
+		span.Job = nil
+		return false, err
+	case !salesforce.IsRefusal(err):
+		// After its first row, the job is kept for the next run: REST would send those rows again.
+		return r.delivered > before || !salesforce.IsOutage(err), err
 	}
 	span.Job = nil
 	switch {
-	case spoilt:
-		return true, err
 	case r.delivered > before:
 		return true, fault.Transientf("the Bulk job was lost while it was being read: %s", err.Error()).Fix("Run again.")
 	case resumed:
 		r.log.Infof("%s: starting the range again, as its Bulk job is of no more use: %v", r.Object.Name, err)
 		return true, r.readRange(ctx, span)
-	case salesforce.IsUnknownField(err):
-		return true, err
 	case salesforce.IsTooLarge(err):
 		r.failedJobs++
-		if r.failedJobs < maxFailedJobs {
-			return true, err
-		}
+		return r.failedJobs < maxFailedJobs, err
 	}
-	refusal, _ := errors.AsType[*salesforce.APIError](err)
-	r.fallBack(refusal)
-	return false, nil
+	return false, err
 }
 
 func (r *reading) createJob(ctx context.Context, span *plan.Range) error {
@@ -79,8 +99,9 @@ func (r *reading) createJob(ctx context.Context, span *plan.Range) error {
 	return r.progress()
 }
 
-func (r *reading) readJob(ctx context.Context, span *plan.Range) error {
+func (r *reading) readJob(ctx context.Context, span *plan.Range, count int64) error {
 	job := span.Job
+	began := r.client.Clock()
 	lastHeartbeat := time.Now()
 	total, err := r.client.AwaitJob(ctx, job.ID, func() error {
 		if time.Since(lastHeartbeat) < heartbeat {
@@ -93,11 +114,14 @@ func (r *reading) readJob(ctx context.Context, span *plan.Range) error {
 		return err
 	}
 	r.failedJobs = 0
+	if total != uncounted && total < count {
+		if recounted := r.recount(ctx, *span, began); recounted == uncounted || recounted > total {
+			return shortOfCount(count, total)
+		}
+	}
 	r.expect(max(total-job.Delivered, 0), Bulk)
-	// A large job is read in parallel chunks. Salesforce chooses their size, so
-	// they are not used when the user has set a page size.
 	unread := job.Delivered == 0 && job.Chunks == nil && job.Locator == ""
-	if unread && r.config.BulkPageRows == 0 && total > maxRESTRows {
+	if unread && r.listsChunks(total) {
 		chunks, err := r.client.Chunks(ctx, job.ID)
 		if err != nil {
 			return err
@@ -110,6 +134,12 @@ func (r *reading) readJob(ctx context.Context, span *plan.Range) error {
 		return r.readChunks(ctx, span, total)
 	}
 	return r.readPages(ctx, span, total)
+}
+
+// listsChunks reports whether a job of so many rows is read in parallel chunks.
+// Salesforce chooses their size, so they are not used when the user has set a page size.
+func (r *reading) listsChunks(total int64) bool {
+	return r.config.BulkPageRows == 0 && total > maxRESTRows
 }
 
 func (r *reading) readPages(ctx context.Context, span *plan.Range, total int64) error {

@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"source-salesforce/internal/plan"
@@ -15,6 +16,8 @@ const (
 	IDsPerQuery = 1000
 	// parentsPerQuery is what Salesforce is known to take in a filter on ContentDocumentId.
 	parentsPerQuery = 200
+	// idsPerURL is few enough to leave most of a URL to the fields.
+	idsPerURL = 200
 )
 
 // RunIDs delivers those rows of the task's ranges that have one of the Ids.
@@ -34,7 +37,13 @@ func (f *Fetcher) runWhereIn(ctx context.Context, task Task, field string, ids [
 		task.Read = &plan.Read{Ranges: slices.Clone(ranges)}
 		r := f.reading(task, salesforce.In(field, chunk))
 		r.parts = parts
-		if err := r.run(ctx); err != nil {
+		r.manyIDs = len(chunk) > idsPerURL
+		err := r.run(ctx)
+		if errors.Is(err, salesforce.ErrTooLongForURL) && len(chunk) > idsPerURL {
+			task.Read = r.Read
+			err = f.runWhereIn(ctx, task, field, chunk, idsPerURL)
+		}
+		if err != nil {
 			return err
 		}
 		parts = r.parts

@@ -16,8 +16,6 @@ const (
 	// as a Bulk job, and has no job to wait for.
 	maxRESTRows  = 10_000
 	restPageRows = 2000
-	// callsPerJob is a creation, a handful of polls and a deletion.
-	callsPerJob = 8
 	// uncounted stands for a number of rows that Salesforce was not asked for, or would not tell.
 	uncounted = -1
 )
@@ -28,21 +26,27 @@ func (r *reading) choose(ctx context.Context, span *plan.Range) (API, int64, err
 		return Bulk, uncounted, nil
 	}
 	span.Job = nil
-	if r.restOnly {
-		return REST, uncounted, nil
+	if !r.countsFirst() {
+		return r.chooseUncounted()
 	}
 	count, err := r.client.Count(ctx, r.query(*span))
 	switch {
-	case err == nil && count < 0:
-		return REST, uncounted, nil
-	case err == nil:
-		// The count decides, below.
-	case r.client.Halted() != nil || !salesforce.IsRefusal(err):
-		return REST, 0, err
+	case ctx.Err() != nil || err != nil && r.client.Halted() != nil:
+		return REST, 0, cmp.Or(err, context.Cause(ctx))
 	case salesforce.IsTooLarge(err):
 		count = uncounted
-	default:
+	case salesforce.IsRefusal(err):
 		// Some objects cannot be counted. Any other refusal comes again with the query.
+		r.learn(func(q *quirks) { q.countless = true })
+		return r.chooseUncounted()
+	case err != nil:
+		r.log.Infof("%s: reading it without a count: %v", r.Object.Name, salesforce.Reason(err))
+		r.countless = true
+		if r.config.API != config.APIBulk {
+			return r.chooseUncounted()
+		}
+		count = uncounted
+	case count < 0 || count == 0 && r.losesRowsUnderLimit():
 		return REST, uncounted, nil
 	}
 	api, whyNotBulk := r.apiFor(count)
@@ -54,6 +58,22 @@ func (r *reading) choose(ctx context.Context, span *plan.Range) (API, int64, err
 		r.restOnly = true
 	}
 	return api, count, nil
+}
+
+// countsFirst reports whether a range is counted before it is read. Beside the
+// choice of API, that serves rows which could not be read twice, having no Ids.
+func (r *reading) countsFirst() bool {
+	if r.countless || r.Short {
+		return false
+	}
+	return !r.restOnly || r.Object.ID == nil || r.isSlice
+}
+
+// chooseUncounted starts with REST, and lets the query's total decide if Bulk is open.
+func (r *reading) chooseUncounted() (API, int64, error) {
+	api, _ := r.apiFor(uncounted)
+	r.bulkIfMany = api == Bulk
+	return REST, uncounted, nil
 }
 
 // apiFor picks the API for a number of rows. If that would be Bulk but cannot
@@ -81,37 +101,4 @@ func (r *reading) fallBack(reason any) {
 // breaks off is repeated from the start of its page.
 func (r *reading) pageRows() int {
 	return cmp.Or(r.config.BulkPageRows, min(max(2_500_000/len(r.projection.Fields), 5000), 50_000))
-}
-
-// Queries returns the query of each range of the task, for counting.
-func (f *Fetcher) Queries(task Task) []salesforce.Query {
-	if parent, _ := task.Object.Parent(); parent != "" {
-		return []salesforce.Query{{Object: parent}}
-	}
-	r := f.reading(task)
-	var queries []salesforce.Query
-	for _, span := range task.Read.Ranges {
-		queries = append(queries, r.query(span))
-	}
-	return queries
-}
-
-// Cost forecasts how the rows of one of Queries would be read, and in
-// how many calls. probed says that the task's Probe would be sent.
-func (f *Fetcher) Cost(task Task, count int64, probed bool) (API, int64) {
-	pages := func(size int) int64 { return (count + int64(size) - 1) / int64(size) }
-	r := f.reading(task)
-	if parent, _ := task.Object.Parent(); parent != "" {
-		return REST, 1 + pages(restPageRows) + pages(parentsPerQuery)
-	}
-	if _, most := r.probe(); probed && count <= most {
-		return REST, 0
-	}
-	if api, _ := r.apiFor(count); api == Bulk {
-		return Bulk, 1 + callsPerJob + pages(r.pageRows())
-	}
-	if schema.OneRowPerPage(r.projection.Fields) {
-		return REST, 1 + count
-	}
-	return REST, 1 + pages(restPageRows)
 }

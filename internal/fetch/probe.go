@@ -27,12 +27,16 @@ func (f *Fetcher) Probe(task Task) string {
 // probe returns the query, and the most rows with which its answer is the whole range.
 func (r *reading) probe() (salesforce.Query, int64) {
 	q := r.ordered(r.Read.Ranges[0])
-	if r.config.API == config.APIBulk || schema.OneRowPerPage(q.Fields) {
+	// Rows without Ids are always counted, since only that shows a query that ends early.
+	countOnly := r.config.API == config.APIBulk || schema.OneRowPerPage(q.Fields) || r.Object.ID == nil
+	if countOnly && !r.losesRowsUnderLimit() {
 		return q.Count(), 0
 	}
 	// The answer is held in memory, and is wasted if there are more rows.
 	most := min(max(10_000/len(q.Fields), 10), 200)
-	q.Limit = most + 1
+	if !r.losesRowsUnderLimit() {
+		q.Limit = most + 1
+	}
 	return q, int64(most)
 }
 
@@ -51,5 +55,5 @@ func (r *reading) fromProbe(ctx context.Context, span *plan.Range) (handled bool
 	if count == 0 {
 		return true, nil
 	}
-	return true, r.byREST(ctx, span, q, answer)
+	return true, r.byREST(ctx, span, q, answer, nil)
 }

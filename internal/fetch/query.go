@@ -30,9 +30,11 @@ func (r *reading) query(span plan.Range) salesforce.Query {
 	return q.And(r.conditions...)
 }
 
-// ordered is query in an order that lets a REST read carry on after its last row.
+// ordered is query in an order that lets a REST read carry on after its last
+// row, and with the LIMIT that the object demands.
 func (r *reading) ordered(span plan.Range) salesforce.Query {
 	q := r.query(span)
+	q.Limit = r.limit
 	if r.Object.ByID {
 		q.OrderBy = "Id"
 	}

@@ -23,9 +23,11 @@ var errShortfall = errors.New("a query ended with fewer rows than it announced")
 type restRange struct {
 	*reading
 	span *plan.Range
-	// sent holds a hash of each delivered Id.
-	sent []uint64
-	// skip is sent, sorted, as it was when the range was last started again.
+	// judge, if set, may end the first query when it announces its total.
+	judge func(total int64) error
+	// taken holds a hash of each delivered Id.
+	taken []uint64
+	// skip is taken, sorted, as it was when the range was last started again.
 	skip []uint64
 	seed maphash.Seed
 }
@@ -36,8 +38,8 @@ type restRange struct {
 // it announced, a new query carries on after the last Id. A shortfall may also
 // mean that rows before that Id went missing. Unless a count rules that out, the
 // range is read again from its start, skipping the rows already delivered.
-func (r *reading) byREST(ctx context.Context, span *plan.Range, q salesforce.Query, first json.RawMessage) error {
-	rest := &restRange{reading: r, span: span, seed: maphash.MakeSeed()}
+func (r *reading) byREST(ctx context.Context, span *plan.Range, q salesforce.Query, first json.RawMessage, judge func(total int64) error) error {
+	rest := &restRange{reading: r, span: span, judge: judge, seed: maphash.MakeSeed()}
 	start := *span
 	began := r.client.Clock()
 	beforeRange := r.delivered
@@ -45,6 +47,9 @@ func (r *reading) byREST(ctx context.Context, span *plan.Range, q salesforce.Que
 		beforeAttempt := r.delivered
 		err := rest.pages(ctx, q, first)
 		short := errors.Is(err, errShortfall)
+		if short && !r.Object.ByID && rest.completeSoFar(ctx, start, began, r.delivered-beforeRange) {
+			return nil
+		}
 		if err == nil || !r.Object.ByID || !short && !salesforce.IsLostCursor(err) {
 			return err
 		}
@@ -53,8 +58,8 @@ func (r *reading) byREST(ctx context.Context, span *plan.Range, q salesforce.Que
 		}
 		if short && span.AfterID != start.AfterID && !rest.completeSoFar(ctx, start, began, r.delivered-beforeRange) {
 			*span = start
-			rest.skip = slices.Sorted(slices.Values(rest.sent))
-			if len(rest.sent) >= maxRemembered {
+			rest.skip = slices.Sorted(slices.Values(rest.taken))
+			if len(rest.taken) >= maxRemembered {
 				return err
 			}
 		}
@@ -64,6 +69,7 @@ func (r *reading) byREST(ctx context.Context, span *plan.Range, q salesforce.Que
 		r.log.Infof("%s: asking for the rows that are still to come: %v", r.Object.Name, errors.Unwrap(err))
 		q = r.ordered(*span)
 		first = nil
+		rest.judge = nil
 	}
 }
 
@@ -71,24 +77,28 @@ func (r *reading) byREST(ctx context.Context, span *plan.Range, q salesforce.Que
 // whether as many were delivered. Rows that were purged during the query are no
 // longer counted, while rows that were lost on the way still are.
 func (r *restRange) completeSoFar(ctx context.Context, passed plan.Range, began time.Time, delivered int64) bool {
-	passed.ToID = r.span.AfterID
-	// Leave out rows that changed after the query began: it could not have had them.
-	if r.Object.Cursor != nil && r.Object.Cursor == r.Object.Stamp && (passed.To.IsZero() || passed.To.After(began)) {
-		passed.To = began.Add(time.Second)
+	if r.Object.ByID {
+		passed.ToID = r.span.AfterID
 	}
-	count, err := r.client.Count(ctx, r.query(passed))
-	return err == nil && count <= delivered
+	count := r.recount(ctx, passed, began)
+	return count != uncounted && count <= delivered
 }
 
 // pages delivers the rows of q, and moves the range's start along with them.
 func (r *restRange) pages(ctx context.Context, q salesforce.Query, first json.RawMessage) error {
 	var announced, received int64
 	shortfall, err := r.client.Query(ctx, q, first, salesforce.Receiver{
-		Total: func(total int64) {
+		Total: func(total int64) error {
 			announced = total
+			if r.judge != nil {
+				if err := r.judge(total); err != nil {
+					return err
+				}
+			}
 			if first == nil {
 				r.expect(max(total-int64(len(r.skip)), 0), REST)
 			}
+			return nil
 		},
 		Rows: func(batch *rows.Batch) error {
 			received += int64(batch.Len())
@@ -121,8 +131,8 @@ func (r *restRange) take(batch *rows.Batch) error {
 			continue
 		}
 		fresh = append(fresh, row...)
-		if len(r.sent) < maxRemembered {
-			r.sent = append(r.sent, id)
+		if len(r.taken) < maxRemembered {
+			r.taken = append(r.taken, id)
 		}
 	}
 	batch.Cells = fresh

@@ -25,6 +25,10 @@ func (r *reading) splitRange(ctx context.Context, cause error) error {
 	if halves == nil && err == nil {
 		halves, err = r.halvesByID(ctx, span)
 	}
+	if halves == nil && err == nil && !r.restOnly && r.failedJobs > 0 {
+		r.fallBack(salesforce.Reason(cause))
+		return nil
+	}
 	if halves == nil {
 		return cmp.Or(err, cause)
 	}
@@ -104,7 +108,7 @@ func (r *reading) minMax(ctx context.Context, span plan.Range, field *salesforce
 	if err == nil {
 		most, err = r.first(ctx, q, field, "DESC")
 	}
-	if salesforce.IsRefusal(err) {
+	if err != nil && ctx.Err() == nil {
 		r.minMaxRefused = true
 		return "", "", r.client.Halted()
 	}

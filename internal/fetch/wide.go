@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -38,7 +39,7 @@ func (r *reading) splitColumns(cause error) error {
 // slice ends, and the other parts ask for just those Ids.
 func (r *reading) byColumnParts(ctx context.Context, span *plan.Range) error {
 	j := newJoin(r)
-	for limit := restPageRows; ; {
+	for limit := cmp.Or(r.limit, restPageRows); ; {
 		last, more, err := j.read(ctx, *span, limit)
 		if errors.Is(err, errJoinFull) {
 			limit = max(limit/4, 1)
@@ -113,12 +114,12 @@ func (j *join) read(ctx context.Context, span plan.Range, limit int) (last strin
 	lead.Limit = limit
 	shortfall, err := j.readPart(ctx, 0, lead, limit > 1)
 	if err == nil && len(j.rows) == 0 && shortfall > 0 {
-		err = fault.Transientf("%w", errShortfall).Fix("Run again.")
+		err = fault.Transientf("%w (0 of %d)", errShortfall, shortfall).Fix("Run again.")
 	}
 	if err != nil || len(j.rows) == 0 {
 		return "", false, err
 	}
-	more = len(j.rows) >= limit || shortfall > 0
+	more = len(j.rows) >= limit || shortfall > 0 || j.limit > 0
 	span.ToID = slices.Max(slices.Collect(maps.Keys(j.rows)))
 	if !salesforce.IsID(span.ToID) {
 		return "", false, ErrPlaceholderID
@@ -162,7 +163,7 @@ func (j *join) rereadIncomplete(ctx context.Context, span plan.Range) error {
 		for _, id := range incomplete {
 			delete(j.rows, id)
 		}
-		for ids := range slices.Chunk(incomplete, IDsPerQuery) {
+		for ids := range slices.Chunk(incomplete, cmp.Or(j.limit, IDsPerQuery)) {
 			for p := range j.fields {
 				if _, err := j.readPart(ctx, p, j.ordered(span).And(salesforce.In("Id", ids)), false); err != nil {
 					return err

@@ -15,10 +15,11 @@ import (
 
 // Receiver takes the rows of a query.
 type Receiver struct {
-	// Rows gets batches with one cell for each field of the query.
+	// Rows gets batches with one cell for each field of the query. Neither it
+	// nor Total may call the client, as their request holds one of few places.
 	Rows func(*rows.Batch) error
-	// Total, if set, gets the number of rows that Salesforce announced.
-	Total func(int64)
+	// Total, if set, gets the number of rows that Salesforce announced, and may end the query.
+	Total func(int64) error
 	// Page, if set, is called between replies, when no request is open.
 	Page func() error
 }

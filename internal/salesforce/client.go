@@ -2,9 +2,11 @@
 //
 // Every call goes through Client.do, which takes these steps:
 //  1. Check the quota, and stop if the org's usage is past the user's limit.
-//  2. Send the request with the current session. A transient failure, of the
-//     request or of its body, is tried up to Attempts times.
-//  3. If the session has expired, renew it and go back to step 2.
+//  2. Wait for a place among the requests under way (pace.go), and send the
+//     request with the current session. A transient failure, of the request or
+//     of its body, is tried up to Attempts times.
+//  3. If the session has expired, renew it and go back to step 2. Do the same,
+//     for minutes, while the org has too many requests under way.
 //  4. Classify a failure, and add its remedy.
 //
 // Query results are scanned as they stream in, and delivered in batches.
@@ -45,6 +47,10 @@ import (
 // Attempts is how often a transient failure is tried in all.
 const Attempts = 5
 
+// shortcutAttempts is Attempts for a request that only saves calls, and so has
+// a slower way behind it.
+const shortcutAttempts = 2
+
 // Sessions supplies the access token.
 type Sessions interface {
 	Session(ctx context.Context) (auth.Session, error)
@@ -59,12 +65,16 @@ type Client struct {
 	log      logs.Logger
 	root     string
 	http     *http.Transport
-	// executing holds a token for each query that Salesforce is working on:
-	// an org allows few long requests at once, and other users need some.
+	pace     *pace
+	// executing holds a token for each query that Salesforce is working on,
+	// since a query weighs more on an org than a download does.
 	executing chan struct{}
 
 	calls atomic.Int64
 	quota quota
+	// failedEnvelopes and failedJobStarts count the composite calls, and the
+	// requests for a Bulk job, that have failed in a row.
+	failedEnvelopes, failedJobStarts atomic.Int64
 
 	mu sync.Mutex
 	// accepted is the last access token that Salesforce took.
@@ -76,7 +86,7 @@ type Client struct {
 
 // New returns a client that has made no call yet.
 func New(cfg *config.Source, sessions Sessions, log logs.Logger) *Client {
-	return &Client{
+	c := &Client{
 		sessions:  sessions,
 		config:    cfg,
 		log:       log,
@@ -85,6 +95,8 @@ func New(cfg *config.Source, sessions Sessions, log logs.Logger) *Client {
 		executing: make(chan struct{}, 8),
 		halted:    make(chan struct{}),
 	}
+	c.pace = newPace(cfg.RetryDelay, func() int64 { return c.Limits().Calls.Max }, log)
+	return c
 }
 
 // Close drops the idle connections.
@@ -142,8 +154,8 @@ type request struct {
 	optional bool
 	// cleanup marks a request that is sent even after a halt.
 	cleanup bool
-	// once turns retries off.
-	once bool
+	// attempts is how often a transient failure is tried, if not Attempts times.
+	attempts int
 	// read consumes a successful reply. It runs again on each attempt, and asks
 	// for another by returning a retryable error.
 	read func(header http.Header, body io.Reader) error
@@ -155,9 +167,13 @@ func (c *Client) do(ctx context.Context, req request) error {
 			return err
 		}
 	}
+	return c.doUnguarded(ctx, req)
+}
+
+func (c *Client) doUnguarded(ctx context.Context, req request) error {
 	session, err := c.sessions.Session(ctx)
 	for renewals := 0; err == nil; renewals++ {
-		failure := c.send(ctx, session, req)
+		failure := c.sendPatiently(ctx, session, req)
 		if !sessionExpired(failure) {
 			return c.classify(failure, req.optional)
 		}
@@ -180,6 +196,21 @@ func (c *Client) wasAccepted(session auth.Session) bool {
 	return c.accepted == session.AccessToken
 }
 
+// sendPatiently sends a request again for as long as the org is too busy to take
+// it. The pauses in between are the pace's.
+func (c *Client) sendPatiently(ctx context.Context, session auth.Session, req request) error {
+	for {
+		err := c.send(ctx, session, req)
+		if !tooBusy(err) || req.cleanup || c.Halted() != nil {
+			return err
+		}
+		if c.pace.exhausted() {
+			return c.stop(fault.Transientf("the org has been at its limit of concurrent requests for %v: %w", busyPatience, err).
+				Fix("Run again when its other integrations are quieter; the run carries on where it stopped."))
+		}
+	}
+}
+
 // send tries a request up to Attempts times. A body that breaks off uses up an
 // attempt, just as a failed request does.
 func (c *Client) send(ctx context.Context, session auth.Session, req request) error {
@@ -196,27 +227,28 @@ func (c *Client) send(ctx context.Context, session auth.Session, req request) er
 			return err
 		}
 	}
+	transport := &exchange{client: c, slow: req.slow, cleanup: req.cleanup}
 	outgoing.SetResponseHandler(func(reply *http.Response) error {
 		defer func() { _ = reply.Body.Close() }()
 		c.observe(session, reply)
-		if reply.StatusCode >= http.StatusMultipleChoices {
-			body, _ := io.ReadAll(io.LimitReader(reply.Body, maxErrorBytes))
-			return c.parseError(reply.StatusCode, body)
+		err := c.receive(req, reply, transport.place)
+		if tooBusy(err) {
+			transport.place.refused(err)
+		} else {
+			transport.place.taken()
 		}
-		if req.read == nil {
-			return nil
-		}
-		return req.read(reply.Header, reply.Body)
+		return err
 	})
 
+	attempts := cmp.Or(req.attempts, Attempts)
 	var last error
 	sender := retryablehttp.Client{
 		HTTPClient: &http.Client{
-			Transport: &exchange{client: c, slow: req.slow},
+			Transport: transport,
 			// The token goes to the instance host only.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-		RetryMax:     Attempts - 1,
+		RetryMax:     attempts - 1,
 		RetryWaitMin: c.config.RetryDelay,
 		RetryWaitMax: max(time.Minute, c.config.RetryDelay),
 		CheckRetry: func(ctx context.Context, _ *http.Response, err error) (bool, error) {
@@ -225,11 +257,11 @@ func (c *Client) send(ctx context.Context, session auth.Session, req request) er
 				err = failed.Err
 			}
 			last = err
-			return isRetryable(err) && !req.once && ctx.Err() == nil && c.Halted() == nil, nil
+			return isRetryable(err) && !tooBusy(err) && ctx.Err() == nil && c.Halted() == nil, nil
 		},
 		Backoff: func(least, most time.Duration, attempt int, reply *http.Response) time.Duration {
 			pause := min(retryablehttp.DefaultBackoff(least, most, attempt, reply), 5*most)
-			c.log.Warnf("Attempt %d of %d follows in %v, because %v", attempt+2, Attempts, pause, last)
+			c.log.Warnf("Attempt %d of %d follows in %v, because %v", attempt+2, attempts, pause, last)
 			return pause
 		},
 	}
@@ -241,6 +273,23 @@ func (c *Client) send(ctx context.Context, session auth.Session, req request) er
 		return context.Cause(ctx)
 	}
 	return cmp.Or(last, err)
+}
+
+// receive consumes a reply.
+func (c *Client) receive(req request, reply *http.Response, held *place) error {
+	if reply.StatusCode >= http.StatusMultipleChoices {
+		body, _ := io.ReadAll(io.LimitReader(reply.Body, maxErrorBytes))
+		return c.parseError(reply.StatusCode, body)
+	}
+	// Others need not wait for the end of a download. Only the body of a
+	// composite call, which is a POST, may still hold a refusal.
+	if req.method == http.MethodGet {
+		held.taken()
+	}
+	if req.read == nil {
+		return nil
+	}
+	return req.read(reply.Header, reply.Body)
 }
 
 func (c *Client) observe(session auth.Session, reply *http.Response) {
@@ -285,6 +334,11 @@ func (c *Client) link(given string) (string, error) {
 	return c.root + parsed.RequestURI(), nil
 }
 
+// interrupted returns why no further call is of use, or nil.
+func (c *Client) interrupted(ctx context.Context) error {
+	return cmp.Or(context.Cause(ctx), c.Halted())
+}
+
 // pause waits, unless the run is cancelled or halted first.
 func (c *Client) pause(ctx context.Context, d time.Duration) error {
 	select {
@@ -300,7 +354,12 @@ func (c *Client) pause(ctx context.Context, d time.Duration) error {
 // Begin makes a run's first call. It logs in, reads the limits where the user
 // may, and returns the run's start on the server's clock.
 func (c *Client) Begin(ctx context.Context) (time.Time, error) {
-	if err := c.readLimits(ctx); err != nil {
+	answered, err := c.readLimits(ctx)
+	if err == nil && !answered {
+		// A failure may have come from a proxy, so another reply has to tell the time.
+		err = c.doUnguarded(ctx, request{method: http.MethodGet, path: c.root + "/sobjects"})
+	}
+	if err != nil && (!IsRefusal(err) || c.Halted() != nil) {
 		return time.Time{}, err
 	}
 	start := c.Clock()

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -100,6 +101,18 @@ func (c *Client) Describes(ctx context.Context, names []string, raw func(name st
 			described[i].Err = fault.Configf("%q is not an API name of an object", name).Fix("Use a name that discover prints, such as Account or Invoice__c.")
 		}
 	}
+	// outage is set once the org has answered nothing of a whole batch.
+	var outage atomic.Pointer[error]
+	describe := func(paths []string) ([]Answer, error) {
+		if err := outage.Load(); err != nil {
+			return nil, *err
+		}
+		answers, err := c.composite(ctx, paths)
+		if err != nil {
+			outage.Store(&err)
+		}
+		return answers, err
+	}
 	var group errgroup.Group
 	group.SetLimit(2)
 	for chunk := range slices.Chunk(askable, MaxSubrequests) {
@@ -108,7 +121,7 @@ func (c *Client) Describes(ctx context.Context, names []string, raw func(name st
 			for k, i := range chunk {
 				paths[k] = c.root + "/sobjects/" + names[i] + "/describe"
 			}
-			answers, err := c.composite(ctx, paths)
+			answers, err := describe(paths)
 			for k, i := range chunk {
 				if err != nil {
 					described[i].Err = err

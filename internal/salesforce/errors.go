@@ -67,9 +67,16 @@ func (e *APIError) says(phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, strings.ToLower(phrase)) })
 }
 
+// concurrent tells the limit on requests under way from the daily quota, which has the same code.
+func (e *APIError) concurrent() bool {
+	return e.Code == "REQUEST_LIMIT_EXCEEDED" && e.says("Concurrent")
+}
+
+func tooBusy(err error) bool { return refusal(err, (*APIError).concurrent) }
+
 func (e *APIError) transient() bool {
 	if e.Code == "REQUEST_LIMIT_EXCEEDED" {
-		return e.says("Concurrent")
+		return e.concurrent()
 	}
 	if e.says("QUERY_TIMEOUT", "OPERATION_TOO_LARGE") {
 		return false
@@ -90,8 +97,7 @@ func isRetryable(err error) bool {
 	if _, classified := errors.AsType[*fault.Error](err); classified {
 		return false
 	}
-	_, marked := errors.AsType[retryable](err)
-	return marked || refusal(err, (*APIError).transient)
+	return IsOutage(err)
 }
 
 func refusal(err error, matches func(*APIError) bool) bool {
@@ -112,6 +118,12 @@ func sessionExpired(err error) bool {
 // IsRefusal reports that Salesforce turned the request down for good.
 func IsRefusal(err error) bool {
 	return refusal(err, func(e *APIError) bool { return !e.transient() })
+}
+
+// IsOutage reports a failure of the network or of Salesforce that may pass.
+func IsOutage(err error) bool {
+	_, marked := errors.AsType[retryable](err)
+	return marked || refusal(err, (*APIError).transient)
 }
 
 // IsTooLarge reports that a query needs a narrower range.
@@ -142,6 +154,17 @@ func uriTooLong(err error) bool {
 	})
 }
 
+// IsUnpageable reports that an object gives no more rows than fit one page.
+func IsUnpageable(err error) bool { return refusalSays(err, "EXCEEDED_ID_LIMIT") }
+
+// MayNeedLimit reports that the same query might be taken with a LIMIT. Only the
+// message says so, in the user's language, so this rules out what is known to be
+// something else and leaves the rest to a trial.
+func MayNeedLimit(err error) bool {
+	badRequest := refusal(err, func(e *APIError) bool { return e.Status == http.StatusBadRequest && !e.transient() })
+	return badRequest && !IsTooLarge(err) && !IsTooWide(err) && !IsUnknownField(err) && !IsLostCursor(err) && !IsNotFound(err)
+}
+
 // IsUnknownField reports that a query names a field that the user cannot see.
 func IsUnknownField(err error) bool { return refusalSays(err, "INVALID_FIELD", "No such column") }
 
@@ -151,6 +174,14 @@ func IsLostCursor(err error) bool { return refusalSays(err, "INVALID_QUERY_LOCAT
 // IsNotFound reports that an object, job or resource does not exist for the user.
 func IsNotFound(err error) bool {
 	return refusal(err, func(e *APIError) bool { return e.Status == http.StatusNotFound || e.Code == "INVALID_TYPE" })
+}
+
+// Reason is a failed call's error without its remedy, for the log of a run that carries on.
+func Reason(err error) error {
+	if classified, ok := errors.AsType[*fault.Error](err); ok {
+		return classified.Cause
+	}
+	return err
 }
 
 // classify gives a failed call its class and remedy, and halts the client when
@@ -182,6 +213,8 @@ func (c *Client) classify(err error, optional bool) error {
 		return fault.Transientf("%w", err).Fix("Narrow objects.<name>.where, give the user View All Data, or run again at a quieter time.")
 	case IsLostCursor(err):
 		return fault.Transientf("%w", err).Fix("Run again.")
+	case IsUnpageable(err):
+		return configFault("Narrow the rows with objects.<name>.where, or leave the object out.")
 	case IsTooWide(err):
 		return configFault("Simplify objects.<name>.where, or leave out formula fields with objects.<name>.exclude_fields.")
 	case IsUnknownField(err):

@@ -33,7 +33,10 @@ func newHTTPTransport() *http.Transport {
 type exchange struct {
 	client   *Client
 	slow     bool
+	cleanup  bool
 	attempts int
+	// place is that of the latest attempt.
+	place *place
 }
 
 // headerTimeout is how long the reply's headers may take. A query may execute for
@@ -55,9 +58,9 @@ func (e *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 		case <-req.Context().Done():
 			return nil, context.Cause(req.Context())
 		}
-		if err := c.Halted(); err != nil {
-			return nil, err
-		}
+	}
+	if err := e.enter(req.Context()); err != nil {
+		return nil, err
 	}
 	e.attempts++
 	c.calls.Add(1)
@@ -66,12 +69,13 @@ func (e *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 
 	ctx, cancel := context.WithTimeout(req.Context(), exchangeDeadline)
-	body := &watchedBody{cancel: cancel, limit: e.headerTimeout()}
+	body := &watchedBody{cancel: cancel, place: e.place, limit: e.headerTimeout()}
 	body.timer = time.AfterFunc(body.limit, body.expire)
 	reply, err := c.http.RoundTrip(req.WithContext(ctx))
 	body.timer.Stop()
 	if err != nil {
 		cancel()
+		e.place.leave()
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 			return nil, fault.Configf("cannot trust %s: %w", req.URL.Host, err).
 				Fix("Install the CA certificates, or name your proxy's in SSL_CERT_FILE.")
@@ -87,11 +91,30 @@ func (e *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 	return reply, nil
 }
 
+// enter takes a place for the next attempt.
+func (e *exchange) enter(ctx context.Context) error {
+	c := e.client
+	if e.cleanup {
+		e.place = c.pace.enter(ctx, nil, true)
+	} else {
+		e.place = c.pace.enter(ctx, c.halted, false)
+	}
+	if e.place == nil {
+		return c.interrupted(ctx)
+	}
+	if err := c.Halted(); err != nil && !e.cleanup {
+		e.place.leave()
+		return err
+	}
+	return nil
+}
+
 // watchedBody fails a read that gets nothing within the limit. The time that
 // the consumer takes between reads does not count.
 type watchedBody struct {
 	source  io.ReadCloser
 	cancel  context.CancelFunc
+	place   *place
 	timer   *time.Timer
 	limit   time.Duration
 	expired atomic.Bool
@@ -113,6 +136,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 }
 
 func (b *watchedBody) Close() error {
+	defer b.place.leave()
 	defer b.cancel()
 	return b.source.Close()
 }

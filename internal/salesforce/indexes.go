@@ -30,7 +30,7 @@ func (c *Client) Indexes(ctx context.Context, objects []string) (map[string]bool
 	}
 	indexed := map[string]bool{}
 	for chunk := range slices.Chunk(paths, MaxQueriesInOneCall) {
-		answers, err := c.composite(ctx, chunk)
+		answers, err := c.compositeWithin(ctx, chunk, 1)
 		if err != nil {
 			return indexed, err
 		}

@@ -7,12 +7,13 @@ import (
 	"net/http"
 	"net/url"
 	"time"
-
-	"source-salesforce/internal/fault"
 )
 
 // maxJobWait is how long a Bulk job may stay unfinished.
 const maxJobWait = 24 * time.Hour
+
+// jobStartAttempts is one more than other shortcuts get, as doing without a job can cost thousands of calls.
+const jobStartAttempts = shortcutAttempts + 1
 
 type jobInfo struct {
 	ID      string `json:"id"`
@@ -31,14 +32,21 @@ func (c *Client) CreateJob(ctx context.Context, q Query) (id string, err error) 
 		Query     string `json:"query"`
 	}{"queryAll", q.SOQL()})
 	var job jobInfo
-	err = c.do(ctx, request{method: http.MethodPost, path: c.root + "/jobs/query", body: body, optional: true, read: func(header http.Header, reply io.Reader) error {
+	req := request{method: http.MethodPost, path: c.root + "/jobs/query", body: body, optional: true, attempts: jobStartAttempts}
+	req.read = func(header http.Header, reply io.Reader) error {
 		if err := into(&job)(header, reply); err != nil || job.ID != "" {
 			return err
 		}
 		return retryf("a new Bulk job has no id")
-	}})
-	if err == nil {
+	}
+	err = c.do(ctx, req)
+	switch {
+	case err == nil:
+		c.failedJobStarts.Store(0)
 		c.quota.update(func(l *Limits) { l.BulkJobs.Used++ })
+	case !IsRefusal(err) || refusalSays(err, "FEATURE_NOT_ENABLED", "LIMIT_EXCEEDED"):
+		// Other refusals concern only this object.
+		c.failedJobStarts.Add(1)
 	}
 	return job.ID, err
 }
@@ -61,10 +69,7 @@ func (c *Client) AwaitJob(ctx context.Context, id string, waiting func() error) 
 		case job.State == "Aborted":
 			return 0, c.classify(&APIError{Message: "it was aborted"}, true)
 		}
-		delay := c.config.BulkPollInterval
-		if delay == 0 {
-			delay = pollDelay(waited)
-		}
+		delay := pollDelay(c.config.BulkPollInterval, waited)
 		if err := waiting(); err != nil {
 			return 0, err
 		}
@@ -76,16 +81,10 @@ func (c *Client) AwaitJob(ctx context.Context, id string, waiting func() error) 
 	return 0, c.classify(&APIError{Message: "it timed out after " + maxJobWait.String()}, true)
 }
 
-// pollDelay rises quickly to one second. After that it is a fifth of the time
-// waited so far, up to a minute, so a long job costs few polls.
-func pollDelay(waited time.Duration) time.Duration {
-	return min(max(min(25*time.Millisecond+4*waited, time.Second), waited/5), time.Minute)
-}
-
 // RemoveJob deletes a job, after aborting it if it still runs. It works after
 // a halt too, as a job left running would hold the org's capacity.
 func (c *Client) RemoveJob(ctx context.Context, id string) error {
-	remove := request{method: http.MethodDelete, path: c.jobPath(id), cleanup: true, optional: true, once: true}
+	remove := request{method: http.MethodDelete, path: c.jobPath(id), cleanup: true, optional: true, attempts: 1}
 	err := c.do(ctx, remove)
 	if refusal(err, func(e *APIError) bool { return e.Status == http.StatusBadRequest }) {
 		abort := remove
@@ -101,7 +100,8 @@ func (c *Client) RemoveJob(ctx context.Context, id string) error {
 }
 
 // Chunks returns the locators of a complete job's result chunks, which can be
-// read side by side. It returns none where the org does not list them.
+// read side by side. It returns none where the org does not list them
+// properly, since the pages can also be read one after another.
 func (c *Client) Chunks(ctx context.Context, id string) ([]string, error) {
 	var locators []string
 	for path := c.jobPath(id) + "/resultPages"; ; {
@@ -111,17 +111,14 @@ func (c *Client) Chunks(ctx context.Context, id string) ([]string, error) {
 			NextRecordsURL, NextRecordURL string
 			Done                          bool
 		}
-		err := c.do(ctx, request{method: http.MethodGet, path: path, optional: true, read: into(&page)})
-		if IsRefusal(err) {
-			return nil, c.Halted()
-		}
+		err := c.do(ctx, request{method: http.MethodGet, path: path, optional: true, attempts: shortcutAttempts, read: into(&page)})
 		if err != nil {
-			return nil, err
+			return nil, c.interrupted(ctx)
 		}
 		for _, chunk := range append(page.ResultChunks, page.ResultPages...) {
 			link, err := url.Parse(chunk.ResultLink + chunk.ResultURL)
 			if err != nil {
-				return nil, fault.Transientf("a Bulk job lists an unusable link: %w", err).Fix("Run again.")
+				return nil, c.interrupted(ctx)
 			}
 			locators = append(locators, link.Query().Get("locator"))
 		}
@@ -130,7 +127,7 @@ func (c *Client) Chunks(ctx context.Context, id string) ([]string, error) {
 			return locators, nil
 		}
 		if path, err = c.link(next); err != nil {
-			return nil, err
+			return nil, c.interrupted(ctx)
 		}
 	}
 }

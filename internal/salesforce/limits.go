@@ -100,29 +100,36 @@ func (c *Client) checkQuota(ctx context.Context) error {
 		return c.stop(fault.Transientf("%w: %v calls are used, which is past max_api_usage_percent (%v)", ErrQuota, usage, limit).
 			Fix("Progress is saved; run again when usage has dropped, or raise that setting."))
 	}
-	if due {
-		return c.readLimits(ctx)
+	if !due {
+		return nil
 	}
-	return nil
+	_, err := c.readLimits(ctx)
+	return err
 }
 
 type allowance struct{ Max, Remaining int64 }
 
 func (a allowance) usage() Usage { return Usage{Used: a.Max - a.Remaining, Max: a.Max} }
 
-func (c *Client) readLimits(ctx context.Context) error {
+// readLimits reports whether the org gave its limits or refused them. A run can
+// do without, so it fails only when the run is over anyway.
+func (c *Client) readLimits(ctx context.Context) (answered bool, err error) {
 	var reply struct {
 		Calls     allowance `json:"DailyApiRequests"`
 		Jobs      allowance `json:"DailyBulkV2QueryJobs"`
 		Megabytes allowance `json:"DailyBulkV2QueryFileStorageMB"`
 	}
-	err := c.do(ctx, request{method: http.MethodGet, path: c.root + "/limits", optional: true, read: into(&reply)})
-	if IsRefusal(err) && c.Halted() == nil {
+	err = c.do(ctx, request{method: http.MethodGet, path: c.root + "/limits", optional: true, attempts: shortcutAttempts, read: into(&reply)})
+	switch {
+	case err == nil:
+	case c.interrupted(ctx) != nil:
+		return false, c.interrupted(ctx)
+	case IsRefusal(err):
 		c.quota.update(func(l *Limits) { l.Refused = true })
-		return nil
-	}
-	if err != nil {
-		return err
+		return true, nil
+	default:
+		c.log.Infof("Carrying on without the org's limits: %v", Reason(err))
+		return false, nil
 	}
 	c.quota.update(func(l *Limits) {
 		// These figures lag behind the header's by up to five minutes.
@@ -132,7 +139,7 @@ func (c *Client) readLimits(ctx context.Context) error {
 		l.BulkJobs = reply.Jobs.usage()
 		l.BulkMegabytes = reply.Megabytes.usage()
 	})
-	return nil
+	return true, nil
 }
 
 // BulkBarred says why no further Bulk job should be made, or returns "".
@@ -140,6 +147,8 @@ func (c *Client) BulkBarred() string {
 	limits := c.Limits()
 	percent := c.config.MaxAPIUsagePercent
 	switch {
+	case c.failedJobStarts.Load() >= maxFailuresInARow:
+		return "the org makes no Bulk jobs at present"
 	case limits.BulkJobs.Past(percent):
 		return fmt.Sprintf("%v daily Bulk query jobs are used", limits.BulkJobs)
 	case limits.BulkMegabytes.Past(percent):

@@ -18,9 +18,11 @@ type pageReader struct {
 	to      Receiver
 
 	total, received int64
-	announced       bool
-	done            bool
-	next            string
+	// opened is set once a request has succeeded.
+	opened    bool
+	announced bool
+	done      bool
+	next      string
 }
 
 func newPageReader(c *Client, fields []*Field, to Receiver) *pageReader {
@@ -37,6 +39,7 @@ func (p *pageReader) request(req request, enveloped bool) request {
 }
 
 func (p *pageReader) read(body io.Reader, enveloped bool) error {
+	p.opened = true
 	p.buffer.open(body)
 	p.records.restart()
 	read := p.page
@@ -126,11 +129,12 @@ func (p *pageReader) totalSize() error {
 	if err := p.decode(&p.total); err != nil {
 		return err
 	}
-	if !p.announced && p.to.Total != nil {
-		p.to.Total(p.total)
-	}
+	repeated := p.announced
 	p.announced = true
-	return nil
+	if repeated || p.to.Total == nil {
+		return nil
+	}
+	return p.to.Total(p.total)
 }
 
 func (p *pageReader) record() error {

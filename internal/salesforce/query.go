@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -11,6 +12,9 @@ import (
 
 // maxURI leaves room for the headers within Salesforce's 16,384 bytes.
 const maxURI = 15_000
+
+// ErrTooLongForURL is in the chain of an error when a shorter query may work.
+var ErrTooLongForURL = errors.New("the query is too long for a URL, and the composite call that would carry it failed")
 
 // Query runs q by REST and delivers every page. first, if set, is the first
 // page, already fetched. It returns how many announced rows never came, which
@@ -21,7 +25,7 @@ func (c *Client) Query(ctx context.Context, q Query, first json.RawMessage, to R
 	if first != nil {
 		err = c.classify(pages.read(bytes.NewReader(first), false), false)
 	} else {
-		err = c.startQuery(ctx, q, pages)
+		err = c.startQuery(ctx, q, pages, Attempts)
 	}
 	for err == nil {
 		if pages.done {
@@ -47,21 +51,32 @@ func (r Receiver) pageEnded() error {
 }
 
 // startQuery fetches the first page, inside a composite body if the URL is too long.
-func (c *Client) startQuery(ctx context.Context, q Query, pages *pageReader) error {
+func (c *Client) startQuery(ctx context.Context, q Query, pages *pageReader, attempts int) error {
 	path := c.Path(q)
 	if len(path) <= maxURI {
-		err := c.do(ctx, pages.request(request{method: http.MethodGet, path: path, slow: true}, false))
+		err := c.do(ctx, pages.request(request{method: http.MethodGet, path: path, slow: true, attempts: attempts}, false))
 		if !uriTooLong(err) {
 			return err
 		}
 	}
-	return c.do(ctx, pages.request(c.compositeRequest(path), true))
+	envelope := c.compositeRequest(path)
+	envelope.optional = true
+	envelope.attempts = attempts
+	if c.failedEnvelopes.Load() >= maxFailuresInARow {
+		envelope.attempts = 1
+	}
+	err := c.do(ctx, pages.request(envelope, true))
+	if err == nil || pages.opened || c.interrupted(ctx) != nil {
+		return err
+	}
+	c.failedEnvelopes.Add(1)
+	return fmt.Errorf("%w: %w", ErrTooLongForURL, err)
 }
 
-// Count returns the number of rows that q matches.
+// Count returns the number of rows that q matches. It soon gives up, as a read can do without.
 func (c *Client) Count(ctx context.Context, q Query) (int64, error) {
 	pages := newPageReader(c, nil, Receiver{})
-	err := c.startQuery(ctx, q.Count(), pages)
+	err := c.startQuery(ctx, q.Count(), pages, shortcutAttempts)
 	return pages.total, err
 }
 
@@ -79,7 +94,7 @@ func (c *Client) Counts(ctx context.Context, queries []Query) ([]Counted, error)
 		for i, q := range chunk {
 			paths[i] = c.Path(q.Count())
 		}
-		answers, err := c.composite(ctx, paths)
+		answers, err := c.compositeWithin(ctx, paths, 1)
 		if err != nil {
 			return nil, err
 		}
