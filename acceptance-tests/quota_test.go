@@ -3,6 +3,7 @@ package acceptance
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -71,7 +72,7 @@ func TestAJobThatNoStateRefersToIsAborted(t *testing.T) {
 	w.fill("Account", 3)
 	w.configure(airbyte.FullRefresh)
 	trap := w.Inject(simorg.Fault{Kind: simorg.KindJobPoll, Status: 503, Times: 5})
-	w.read(nil, exitTransient)
+	w.requireRead(w.read(nil, 0), "Account")
 	require.Equal(t, 5, trap.Fired())
 	require.Equal(t, 1, w.Count(simorg.KindJobAbort))
 	require.Empty(t, w.Jobs())
@@ -96,7 +97,7 @@ func TestPlanReadsNoRowsAndForecastsTheSync(t *testing.T) {
 	require.True(t, forecast.Fits)
 	w.ResetLog()
 	w.sync()
-	require.InDelta(t, w.APICalls(), forecast.APICalls, 5)
+	require.EqualValues(t, w.APICalls(), forecast.FewestCalls)
 
 	w.add("Lead", 2)
 	w.SetUsage(simorg.Usage{APIRequests: 900})
@@ -116,4 +117,24 @@ func TestRowFiltersShareTheirCallsToo(t *testing.T) {
 	w.ResetLog()
 	w.sync()
 	require.Equal(t, 3+2*20/5, w.APICalls())
+}
+
+func TestPlanAllowsForSlowJobsAndLaterRuns(t *testing.T) {
+	// Nine polls that find the job running are those of a minute.
+	w := newWorld(t, func(s *simorg.Settings) { s.JobPolls = 9 })
+	longText := func(name string) simorg.Field { return simorg.Field{Name: name, Type: simorg.TextArea, Length: 32_000} }
+	w.fill("Account", 10_001, simorg.Field{Name: "Score__c", RollUp: true})
+	w.fill("Contact", 1500, longText("Notes__c"), longText("More__c"))
+	w.fill("Lead", 5)
+	for _, pause := range []time.Duration{0, time.Hour, 8 * 24 * time.Hour} {
+		w.Advance(pause)
+		w.set(nil)
+		forecast := decode[local.Forecast](t, w.local("plan", "--json").exits(0).stdout.String())
+		w.set(settings{"bulk_poll_interval": "PT0.001S"})
+		w.ResetLog()
+		w.sync()
+		require.InDelta(t, w.APICalls(), forecast.APICalls, 1, pause)
+		require.EqualValues(t, 9*w.Count(simorg.KindJobCreate), forecast.APICalls-forecast.FewestCalls)
+	}
+	w.run("plan", "--config", w.config).exits(0).says("if each takes ten minutes")
 }

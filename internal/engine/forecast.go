@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"source-salesforce/internal/fetch"
 	"source-salesforce/internal/plan"
@@ -14,18 +15,31 @@ type Forecast struct {
 	// Steps is the plan that Sync would follow.
 	Steps []plan.Expected
 	// Rows counts whole rows; it is -1 where Salesforce will not count them.
-	Rows  int64
-	API   fetch.API
-	Calls int64
+	Rows int64
+	API  fetch.API
+	// Calls allows a minute for each of the Jobs. FewestCalls is for jobs that
+	// end at once, and MostCalls for jobs of ten minutes.
+	Calls, FewestCalls, MostCalls int64
+	Jobs                          int64
 }
 
 // countedQuery is one query of a planned step.
 type countedQuery struct {
-	stream int
-	kind   plan.Kind
-	task   fetch.Task
+	stream   *Stream
+	forecast *Forecast
+	kind     plan.Kind
+	task     fetch.Task
+	query    salesforce.Query
+	// index is the query's place among those of its task.
+	index int
 	// probed is set for a query that shares its first call with other objects.
 	probed bool
+}
+
+// sharedStep names a step whose first request shares a call.
+type sharedStep struct {
+	stream *Stream
+	kind   plan.Kind
 }
 
 // Forecast counts, five queries to a call, the rows that a Sync of the
@@ -39,56 +53,118 @@ func (e *Engine) Forecast(ctx context.Context, mirror rows.Mirror, streams []*St
 			return nil, 0, err
 		}
 	}
+	runs := make([]*objectRun, len(streams))
+	for i, stream := range streams {
+		runs[i] = newObjectRun(e, to, stream, tables[i], Options{})
+	}
+	sharing, prefetches := sharedSteps(runs)
 	forecasts = make([]Forecast, len(streams))
 	var counted []countedQuery
-	var queries []salesforce.Query
-	for i, stream := range streams {
-		if stream.Err != nil {
-			continue
+	for i, run := range runs {
+		if run.stream.Err == nil {
+			counted = append(counted, e.plannedQueries(run, sharing, &forecasts[i])...)
 		}
-		run := newObjectRun(e, to, stream, tables[i], Options{})
-		forecasts[i].Steps = run.plan.Steps()
-		probed := len(streams) > 1
-		for _, step := range forecasts[i].Steps {
-			if !step.Kind.IsRead() && step.Kind != plan.Sweep {
-				continue
+	}
+	if err := e.addCosts(ctx, counted); err != nil {
+		return nil, 0, err
+	}
+	fewest, usual, most := salesforce.Polls(e.config.BulkPollInterval)
+	for i := range forecasts {
+		forecast := &forecasts[i]
+		forecast.FewestCalls = forecast.Calls + forecast.Jobs*fewest
+		forecast.MostCalls = forecast.Calls + forecast.Jobs*most
+		forecast.Calls += forecast.Jobs * usual
+	}
+	describes := (len(streams) + salesforce.MaxSubrequests - 1) / salesforce.MaxSubrequests
+	// Every run also asks for the limits and for the list of objects.
+	return forecasts, int64(2 + describes + prefetches), nil
+}
+
+// sharedSteps returns the steps that a run would prefetch, and the calls that this takes.
+func sharedSteps(runs []*objectRun) (steps map[sharedStep]bool, calls int) {
+	steps = map[sharedStep]bool{}
+	if len(runs) < 2 {
+		return steps, 0
+	}
+	for group := range slices.Chunk(runs, salesforce.MaxQueriesInOneCall) {
+		for _, batch := range sharedCalls(group) {
+			calls++
+			for _, next := range batch {
+				steps[sharedStep{next.source.stream, next.kind}] = true
 			}
+		}
+	}
+	return steps, calls
+}
+
+// plannedQueries returns the queries whose cost follows their rows, and adds the other calls to the forecast.
+func (e *Engine) plannedQueries(run *objectRun, sharing map[sharedStep]bool, forecast *Forecast) []countedQuery {
+	var counted []countedQuery
+	forecast.Steps = run.plan.Steps()
+	for _, step := range forecast.Steps {
+		shares := sharing[sharedStep{run.stream, step.Kind}]
+		delete(sharing, sharedStep{run.stream, step.Kind})
+		switch {
+		case step.Kind.IsRead() || step.Kind == plan.Sweep:
 			task := run.source.task(&step.Step)
-			for _, query := range e.org.Fetcher.Queries(task) {
-				counted = append(counted, countedQuery{stream: i, kind: step.Kind, task: task, probed: probed})
-				queries = append(queries, query)
-				probed = false
+			for index, query := range e.org.Fetcher.Queries(task) {
+				counted = append(counted, countedQuery{
+					stream: run.stream, forecast: forecast, kind: step.Kind, task: task, query: query, index: index, probed: shares,
+				})
 			}
+		case !shares && (!step.Since.IsZero() || step.Kind == plan.FilterExits || step.Kind == plan.Undeletes):
+			forecast.Calls++
 		}
+	}
+	return counted
+}
+
+// addCosts counts the rows of each query, and adds what they cost to its forecast.
+func (e *Engine) addCosts(ctx context.Context, counted []countedQuery) error {
+	queries := make([]salesforce.Query, len(counted))
+	for i := range counted {
+		queries[i] = counted[i].query
 	}
 	counts, err := e.org.Client.Counts(ctx, queries)
 	if err != nil {
-		return nil, 0, err
+		return err
 	}
-	for k, count := range counts {
-		query := counted[k]
-		if count.Err == nil {
-			e.addCost(&forecasts[query.stream], query, count.Rows)
+	for i, count := range counts {
+		query := counted[i]
+		switch {
+		case query.stream.Err != nil:
 			continue
+		case salesforce.IsTooLarge(count.Err):
+			count.Rows = -1
+		case count.Err != nil:
+			// Only a read can tell an object that cannot be counted from one that cannot be read.
+			count.Rows, query.stream.Err = e.org.Fetcher.Measure(ctx, query.task, query.index)
 		}
-		forecasts[query.stream].Rows = -1
-		if !salesforce.IsTooLarge(count.Err) && !salesforce.IsUncountable(count.Err) {
-			streams[query.stream].Err = count.Err
+		if err := e.halted(ctx); err != nil {
+			return err
+		}
+		if query.stream.Err == nil {
+			e.addCost(query, count.Rows)
 		}
 	}
-	calls := func(perCall int) int64 { return int64((len(streams) + perCall - 1) / perCall) }
-	// The shared calls are the limits, the list of objects, the describes and the probes.
-	return forecasts, 2 + calls(salesforce.MaxSubrequests) + calls(salesforce.MaxQueriesInOneCall), nil
+	return nil
 }
 
-func (e *Engine) addCost(forecast *Forecast, query countedQuery, count int64) {
+func (e *Engine) addCost(query countedQuery, count int64) {
+	forecast := query.forecast
 	api, calls := e.org.Fetcher.Cost(query.task, count, query.probed)
 	forecast.Calls += calls
+	if api == fetch.Bulk {
+		forecast.Jobs++
+	}
 	if forecast.API != fetch.Bulk {
 		forecast.API = api
 	}
 	wholeRows := query.kind.IsRead() && query.task.Read.Fields == nil
-	if wholeRows && forecast.Rows >= 0 {
+	switch {
+	case count < 0:
+		forecast.Rows = -1
+	case wholeRows && forecast.Rows >= 0:
 		forecast.Rows += count
 	}
 }

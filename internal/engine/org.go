@@ -43,8 +43,9 @@ type Fetcher interface {
 	Own(jobs ...string)
 	RemoveJobs(ctx context.Context, keep []string)
 
-	// These two serve a forecast.
+	// These three serve a forecast.
 	Queries(task fetch.Task) []salesforce.Query
+	Measure(ctx context.Context, task fetch.Task, query int) (int64, error)
 	Cost(task fetch.Task, count int64, probed bool) (fetch.API, int64)
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"source-salesforce/internal/plan"
 	"source-salesforce/internal/salesforce"
@@ -19,6 +20,14 @@ type request struct {
 // prefetch asks for the first rows and the deletes of several objects together.
 // It only saves calls: whatever it does not get is asked for again.
 func (e *Engine) prefetch(ctx context.Context, group []*objectRun) {
+	for _, batch := range sharedCalls(group) {
+		e.sendTogether(ctx, batch)
+	}
+}
+
+// sharedCalls packs the first requests of a group of objects into calls.
+func sharedCalls(group []*objectRun) [][]request {
+	var batches [][]request
 	var batch []request
 	queries := 0
 	for _, run := range group {
@@ -27,7 +36,7 @@ func (e *Engine) prefetch(ctx context.Context, group []*objectRun) {
 		}
 		for _, next := range run.source.firstRequests(run.plan) {
 			if next.query && queries == salesforce.MaxQueriesInOneCall {
-				e.sendTogether(ctx, batch)
+				batches = append(batches, batch)
 				batch = nil
 				queries = 0
 			}
@@ -37,7 +46,8 @@ func (e *Engine) prefetch(ctx context.Context, group []*objectRun) {
 			batch = append(batch, next)
 		}
 	}
-	e.sendTogether(ctx, batch)
+	// A request on its own saves nothing.
+	return slices.DeleteFunc(append(batches, batch), func(batch []request) bool { return len(batch) < 2 })
 }
 
 // firstRequests returns what can be asked before any step has run: the first
@@ -67,9 +77,6 @@ func (s *source) firstRequests(p plan.Plan) []request {
 }
 
 func (e *Engine) sendTogether(ctx context.Context, batch []request) {
-	if len(batch) < 2 {
-		return
-	}
 	paths := make([]string, len(batch))
 	for i, next := range batch {
 		paths[i] = next.path

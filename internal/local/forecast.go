@@ -22,7 +22,15 @@ type Planned struct {
 	Rows     *int64    `json:"rows"`
 	API      fetch.API `json:"api"`
 	APICalls int64     `json:"api_calls"`
+	CallRange
 	Failure
+}
+
+// CallRange surrounds a number of calls that allows a minute for each Bulk job.
+type CallRange struct {
+	// FewestCalls is for jobs that end at once, and MostCalls for jobs of ten minutes.
+	FewestCalls int64 `json:"api_calls_min"`
+	MostCalls   int64 `json:"api_calls_max"`
 }
 
 // PlannedStep is one step of a sync.
@@ -36,9 +44,10 @@ type PlannedStep struct {
 
 // Forecast is what a sync would do and cost.
 type Forecast struct {
-	Objects  []Planned        `json:"objects"`
-	Rows     int64            `json:"rows"`
-	APICalls int64            `json:"api_calls"`
+	Objects  []Planned `json:"objects"`
+	Rows     int64     `json:"rows"`
+	APICalls int64     `json:"api_calls"`
+	CallRange
 	BulkJobs int64            `json:"bulk_jobs"`
 	Quota    salesforce.Usage `json:"quota"`
 	// Allowed is the calls that are left before the quota guard stops a run.
@@ -73,15 +82,16 @@ func (r *Replica) plan(ctx context.Context, patterns []string, total *Forecast) 
 		return err
 	}
 	total.APICalls = shared
+	total.CallRange = CallRange{FewestCalls: shared, MostCalls: shared}
 	for i, forecast := range forecasts {
 		object := planned(streams[i], forecast)
 		if object.Rows != nil {
 			total.Rows += *object.Rows
 		}
-		if object.API == fetch.Bulk {
-			total.BulkJobs++
-		}
+		total.BulkJobs += forecast.Jobs
 		total.APICalls += object.APICalls
+		total.FewestCalls += object.FewestCalls
+		total.MostCalls += object.MostCalls
 		total.Objects = append(total.Objects, object)
 	}
 	total.Quota = r.Quota()
@@ -92,6 +102,7 @@ func (r *Replica) plan(ctx context.Context, patterns []string, total *Forecast) 
 
 func planned(stream *engine.Stream, forecast engine.Forecast) Planned {
 	object := Planned{Object: stream.Name, API: forecast.API, APICalls: forecast.Calls, Failure: FailureOf(stream.Err)}
+	object.CallRange = CallRange{FewestCalls: forecast.FewestCalls, MostCalls: forecast.MostCalls}
 	if forecast.Rows >= 0 && stream.Err == nil {
 		object.Rows = &forecast.Rows
 	}

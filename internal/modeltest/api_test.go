@@ -246,6 +246,8 @@ func (*api) Prefetch(context.Context, []string) []json.RawMessage { return nil }
 func (*api) Queries(fetch.Task) []salesforce.Query                { return nil }
 func (*api) Cost(fetch.Task, int64, bool) (fetch.API, int64)      { return fetch.REST, 0 }
 
+func (*api) Measure(context.Context, fetch.Task, int) (int64, error) { return 0, nil }
+
 func (*api) Counts(context.Context, []salesforce.Query) ([]salesforce.Counted, error) {
 	return nil, errNotModelled
 }
