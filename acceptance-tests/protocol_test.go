@@ -91,7 +91,7 @@ func TestACheckDuringAnOutageGivesNoStatus(t *testing.T) {
 	t.Parallel()
 	for name, outage := range map[string]simorg.Fault{
 		"the login is down":    {Kind: simorg.KindToken, Status: 503},
-		"the API is down":      {Kind: simorg.KindLimits, Status: 503},
+		"the API is down":      {Match: func(r simorg.Request) bool { return r.Kind != simorg.KindToken }, Status: 503},
 		"the network drops":    {Kind: simorg.KindGlobalDescribe, Break: simorg.Drop},
 		"the quota is spent":   {Kind: simorg.KindLimits, Status: 403, Code: "REQUEST_LIMIT_EXCEEDED", Message: "TotalRequests Limit exceeded."},
 		"a describe fails":     {Kind: simorg.KindDescribe, Status: 500},

@@ -27,7 +27,7 @@ func (r *rig) requireEachToken(count int) {
 		names[row["AppName"]] = true
 	}
 	assert.Len(r.t, r.got, count)
-	assert.Equal(r.t, count, len(names))
+	assert.Len(r.t, names, count)
 }
 
 func TestACappedObjectWithoutIDsIsReadInSlices(t *testing.T) {

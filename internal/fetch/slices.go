@@ -156,7 +156,7 @@ func (r *reading) sliceReading(span plan.Range, part slice) *reading {
 	task := r.Task
 	task.Read = &plan.Read{Ranges: []plan.Range{span}}
 	task.Progress = nil
-	reading := r.Fetcher.reading(task, part.where()...)
+	reading := r.reading(task, part.where()...)
 	reading.isSlice = true
 	reading.restOnly = true
 	reading.limit = r.limit
