@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 version=$(sed -n 's/^ *dockerImageTag: //p' metadata.yaml)
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/source-salesforce-ci
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
