@@ -75,6 +75,15 @@ func clientSettings() map[string]string {
 	}
 }
 
+// Environ returns the clients' variables, for a process that does not inherit the test's.
+func Environ() []string {
+	var entries []string
+	for name, value := range clientSettings() {
+		entries = append(entries, name+"="+value)
+	}
+	return entries
+}
+
 // Secret is the password of PostgreSQL and the secret key of S3.
 func Secret() string {
 	if secret := os.Getenv("TESTSERVERS_SECRET"); secret != "" {
