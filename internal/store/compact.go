@@ -57,7 +57,7 @@ func (s *session) addWaste(bytes int64) {
 func (s *session) noteWrittenTables(loads []*load) {
 	var written [][2]string
 	for _, l := range loads {
-		if l.empty || len(l.segments) == 0 {
+		if l.empty || len(l.segments) == 0 && l.replaced == 0 {
 			continue
 		}
 		written = append(written, [2]string{l.fullName.schema, l.fullName.name})

@@ -12,8 +12,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"source-salesforce/internal/rows"
 )
 
 // merge applies the rows in the stage table, which came from the given segments.
@@ -47,7 +45,7 @@ func (l *load) groupByKey() (direct, replayed int64) {
 		FROM (SELECT %s, seq, keep IS NOT NULL OR why IS NOT NULL AS special, %s AS position FROM %s s)
 		WINDOW same_key AS (PARTITION BY %[3]s)
 		QUALIFY replayed OR row_number() OVER (PARTITION BY %[3]s ORDER BY position DESC, seq DESC) = 1`,
-		repeatedKeys, l.history != nil, l.keyCells(), l.arrivingCursor(), stage)
+		repeatedKeys, l.history != nil, l.keyCells(), l.cursorOrder(l.arrivingCursor(), l.keyCells()), stage)
 	l.s.one("SELECT count(*) FILTER (NOT replayed), count(*) FILTER (replayed) FROM "+repeatedKeys, &direct, &replayed)
 	return direct, replayed
 }
@@ -55,60 +53,6 @@ func (l *load) groupByKey() (direct, replayed int64) {
 // stagedWhere selects staged rows by a condition on repeatedKeys.
 func stagedWhere(condition string) string {
 	return fmt.Sprintf("(FROM %s WHERE seq IN (SELECT seq FROM %s WHERE %s))", stage, repeatedKeys, condition)
-}
-
-// comparesCursors reports whether a row with a lower cursor yields to the stored one.
-func (l *load) comparesCursors() bool { return l.table.NewestWins && l.cursor >= 0 }
-
-// arrivingCursor is the sortable cursor of the staged row s, or null if cursors are not compared.
-func (l *load) arrivingCursor() string {
-	if !l.comparesCursors() {
-		return "NULL::INTEGER"
-	}
-	return l.sortable("s." + cell(l.cursor))
-}
-
-// storedCursor is arrivingCursor for the stored row o.
-func (l *load) storedCursor() string {
-	if !l.comparesCursors() {
-		return "NULL::INTEGER"
-	}
-	return l.sortable("o." + ident(l.table.Cursor))
-}
-
-// arrivingTime is the cursor of the staged row s as a time, or null if it is none.
-func (l *load) arrivingTime() string {
-	if !l.comparesCursors() || l.layout.columns[l.cursor].Kind != rows.Timestamp {
-		return "NULL::TIMESTAMPTZ"
-	}
-	return fmt.Sprintf("TRY_CAST(%s AS TIMESTAMPTZ)", l.arrivingCursor())
-}
-
-// sortable returns a cursor value in a form that sorts as the source's does,
-// even after its column has been widened to text.
-func (l *load) sortable(value string) string {
-	declared := l.layout.columns[l.cursor]
-	stored := l.target.column(declared.Name).sqlType
-	switch {
-	case declared.Kind == rows.JSON:
-		return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN {n: coalesce(TRY_CAST(%[1]s::VARCHAR AS DOUBLE), 0), t: %[1]s::VARCHAR} END", value)
-	case stored != varchar || declared.Kind == rows.Text:
-		return value
-	case declaredType(declared).isNumber():
-		return fmt.Sprintf("TRY_CAST(%s AS DOUBLE)", value)
-	}
-	return fmt.Sprintf("TRY_CAST(%s AS %s)", value, declaredType(declared))
-}
-
-// notOlder is false where the staged row s must yield to the stored row o. A
-// tombstone leaves the cursor as it was, so for a purged row, which cannot come
-// back, the time of the delete counts too.
-func (l *load) notOlder() string {
-	if !l.comparesCursors() {
-		return "true"
-	}
-	return fmt.Sprintf("(%s < %s OR o._deleted_by = '%s' AND %s < o._deleted_at) IS NOT TRUE",
-		l.arrivingCursor(), l.storedCursor(), rows.ByDeleteLog, l.arrivingTime())
 }
 
 // mergeDistinct applies a source that has each key once at most. It deletes and
@@ -165,9 +109,10 @@ func (l *load) findMatches(source string, partial bool) int64 {
 	if l.cursor >= 0 && !partial {
 		cursorMoved = fmt.Sprintf("o.%s IS DISTINCT FROM s.%s", ident(l.table.Cursor), cell(l.cursor))
 	}
-	return l.s.scratch(matches, `SELECT o.rowid AS row_id, s.seq, %s AS cursor_moved,
-			row_number() OVER (PARTITION BY s.seq ORDER BY %s DESC NULLS LAST, o._synced_at DESC, o.rowid DESC) = 1 AS newest
-		FROM %s o JOIN %s s ON %s`, cursorMoved, l.storedCursor(), l.target.fullName, source, l.sameKey("o", "s"))
+	return l.s.scratch(matches, `SELECT row_id, seq, cursor_moved,
+			row_number() OVER (PARTITION BY seq ORDER BY position DESC NULLS LAST, _synced_at DESC, row_id DESC) = 1 AS newest
+		FROM (SELECT o.rowid AS row_id, s.seq, %s AS cursor_moved, %s AS position, o._synced_at FROM %s o JOIN %s s ON %s)`,
+		cursorMoved, l.cursorOrder(l.storedCursor(), "s.seq"), l.target.fullName, source, l.sameKey("o", "s"))
 }
 
 // fetchStoredRows copies the matched rows into storedRows. A whole row whose cursor

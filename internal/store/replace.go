@@ -66,6 +66,7 @@ func (l *load) swaps() bool { return l.endsReplacement && l.target.fullName != l
 
 func (l *load) finishReplacement() {
 	s := l.s
+	l.dropRepeatedIdentities()
 	swapped := l.swaps()
 	if swapped {
 		s.drop(l.fullName)

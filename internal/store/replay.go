@@ -57,14 +57,14 @@ func (l *load) replay() {
 func (l *load) eventsQuery(now string) string {
 	return fmt.Sprintf(`SELECT key_id, seq, coalesce(keep, ''), coalesce(why, ''), epoch_us(deleted_at), epoch_us(cursor_time),
 			CASE WHEN position IS NOT NULL THEN dense_rank() OVER (ORDER BY position) END
-		FROM (
-			SELECT k.key_id, s.seq, s.keep, s.why, coalesce(s."at", %s) AS deleted_at, %s AS cursor_time, %s AS position
+		FROM (SELECT *, %s AS position FROM (
+			SELECT k.key_id, s.seq, s.keep, s.why, coalesce(s."at", %s) AS deleted_at, %s AS cursor_time, %s AS cursor_value
 			FROM %s s JOIN %s k ON k.seq = s.seq WHERE k.replayed
 			UNION ALL
 			SELECT m.seq, %d, NULL, CASE WHEN o._deleted_at IS NOT NULL THEN coalesce(o._deleted_by, 'unknown') END, o._deleted_at, NULL, %s
-			FROM %s o JOIN %s m ON m.row_id = o.rowid)
+			FROM %s o JOIN %s m ON m.row_id = o.rowid))
 		ORDER BY key_id, seq`,
-		now, l.arrivingTime(), l.arrivingCursor(), stage, repeatedKeys, fromStoredRow, l.storedCursor(), storedRows, matches)
+		l.cursorOrder("cursor_value", "key_id"), now, l.arrivingTime(), l.arrivingCursor(), stage, repeatedKeys, fromStoredRow, l.storedCursor(), storedRows, matches)
 }
 
 // writeRecipes follows every replayed key, and returns the number of versions that it wrote to the file.

@@ -40,6 +40,8 @@ type Load struct {
 	Generation int64
 	// NewestWins keeps a row from being replaced by one with a lower cursor.
 	NewestWins bool
+	// Identity, if it is set, leaves a replacement without a key one row for each of its values.
+	Identity Identity
 	// mirrored is set for a table that is kept equal to its source, and so needs a key in every row.
 	mirrored bool
 }
