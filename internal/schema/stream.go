@@ -29,6 +29,7 @@ type property struct {
 	Items       *property           `json:"items,omitempty"`
 	Properties  map[string]property `json:"properties,omitempty"`
 	airbyte.Hints
+	Object *airbyte.ObjectHints `json:"salesforce_object,omitempty"`
 }
 
 func nullable(jsonType string) property { return property{Type: [2]string{jsonType, "null"}} }
@@ -92,6 +93,7 @@ func (o *Object) Stream(cfg *config.Source, indexed map[string]bool) (airbyte.St
 	for _, column := range o.Columns {
 		properties[column.Name] = column.property(indexed[o.Name+"."+column.Field.Name], cfg.FieldNames == config.NamesLabel)
 	}
+	o.addObjectHints(properties)
 	text, err := objectSchema(o.Label, properties)
 	stream := airbyte.Stream{Name: o.Name, JSONSchema: text, SupportedSyncModes: []string{airbyte.FullRefresh}}
 	if o.ID != nil {
@@ -104,6 +106,46 @@ func (o *Object) Stream(cfg *config.Source, indexed map[string]bool) (airbyte.St
 		stream.DefaultCursorField = []string{o.NameOf(o.Cursor)}
 	}
 	return stream, err
+}
+
+// addObjectHints copies the hints that shape a table into one property, which
+// the platform then leaves alone.
+func (o *Object) addObjectHints(properties map[string]property) {
+	column := o.carrier()
+	if column == nil {
+		return
+	}
+	object := &airbyte.ObjectHints{Description: o.Label}
+	for _, column := range o.Columns {
+		hints := properties[column.Name].Hints
+		hints.ColumnLength = 0
+		hints.Indexed = false
+		object.Fields = append(object.Fields, airbyte.FieldHints{Property: column.Name, Hints: hints})
+	}
+	carrier := properties[column.Name]
+	carrier.Object = object
+	if column.Field.Kind() == rows.Text {
+		carrier.Format = airbyte.CarrierFormat
+	}
+	properties[column.Name] = carrier
+}
+
+// carrier chooses the column for the object's hints: the Id, which users are least
+// likely to deselect, or else the first that is text or JSON. The platform rebuilds
+// every other type, so an object that has no such column gets nil.
+func (o *Object) carrier() *Column {
+	var first *Column
+	for i := range o.Columns {
+		column := &o.Columns[i]
+		switch kind := column.Field.Kind(); {
+		case kind != rows.Text && kind != rows.JSON:
+		case strings.EqualFold(column.Field.Name, "Id"):
+			return column
+		case first == nil:
+			first = column
+		}
+	}
+	return first
 }
 
 func objectSchema(description string, properties map[string]property) (json.RawMessage, error) {

@@ -62,3 +62,13 @@ func TestTombstoneKeysAreListedOnlyWithEmitPurged(t *testing.T) {
 	_, properties = streamOf(t, config.Source{EmitPurged: true})
 	assert.Equal(t, []string{"_deleted_at", "_deleted_by", "id", "isdeleted"}, slices.Sorted(maps.Keys(properties)))
 }
+
+func TestTheIDCarriesTheHintsOfAllFields(t *testing.T) {
+	_, properties := streamOf(t, config.Source{}, `{"name":"About","type":"string"}`, `{"name":"Amount","label":"Sum","type":"currency","precision":16,"scale":2}`)
+	assert.Equal(t, airbyte.CarrierFormat, properties["id"].Format)
+	require.NotNil(t, properties["id"].Object)
+	assert.Contains(t, properties["id"].Object.Fields,
+		airbyte.FieldHints{Property: "amount", Hints: airbyte.Hints{SalesforceType: "currency", ColumnScale: 2, Description: "Sum"}})
+	assert.Empty(t, properties["about"].Format)
+	assert.Nil(t, properties["about"].Object)
+}
