@@ -26,7 +26,7 @@ func main() {
 			os.Exit(cli.ExitStopped)
 		}
 	})
-	os.Exit(cli.Run(ctx, os.Args[1:], os.Stdin, watched(&watch, os.Stdout), watched(&watch, os.Stderr)))
+	os.Exit(cli.Run(ctx, cli.Arguments(os.Args), os.Stdin, watched(&watch, os.Stdout), watched(&watch, os.Stderr)))
 }
 
 // watched leaves a terminal as it is, because progress bars need the file itself.
