@@ -3,9 +3,7 @@ package destination
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"slices"
-	"strconv"
 
 	"source-salesforce/internal/rows"
 	"source-salesforce/internal/scan"
@@ -57,34 +55,4 @@ func appendCompact(dst, value []byte) []byte {
 	compact := bytes.NewBuffer(dst)
 	_ = json.Compact(compact, value)
 	return compact.Bytes()
-}
-
-var (
-	dateAndClock = regexp.MustCompile(`^(\d{4}-\d\d-\d\d) `)
-	hourOffset   = regexp.MustCompile(`:\d\d(\.\d+)?[+-]\d\d$`)
-	midnight     = regexp.MustCompile(`[T ]00:00:00(\.0+)?(Z|\+00:?00)?$`)
-)
-
-// normalizeSpelling rewrites what databases print, such as 1 for true or a space
-// for the T of a timestamp, into the spelling that the protocol asks for.
-func normalizeSpelling(text []byte, kind rows.Kind) []byte {
-	const longest = 64
-	switch {
-	case len(text) > longest:
-		return nil
-	case kind == rows.Boolean && (string(text) == "0" || string(text) == "1"):
-		return strconv.AppendBool(nil, text[0] == '1')
-	case kind == rows.Boolean:
-		return bytes.ToLower(text)
-	case kind == rows.Date:
-		return midnight.ReplaceAll(text, nil)
-	}
-	text = dateAndClock.ReplaceAll(bytes.ToUpper(text), []byte("${1}T"))
-	switch {
-	case kind == rows.Timestamp && len(text) == len("2006-01-02"):
-		return append(text, "T00:00:00"...)
-	case hourOffset.Match(text):
-		return append(text, ":00"...)
-	}
-	return text
 }

@@ -13,6 +13,8 @@
 //     or echoed, once they are committed (state.go).
 //  4. An overwrite collects its rows in another table. At the end of the input that
 //     table replaces the old one, if the stream was read to its end (overwrite.go).
+//  5. Empty input from the platform may be a Clear (clear.go). Telling that takes
+//     what the file remembers of earlier writes (saved.go), as does a new key (rekey.go).
 //
 // These always hold:
 //
@@ -21,6 +23,7 @@
 //   - A line that cannot be taken fails the run by its number. No later state is
 //     echoed, and no overwrite is swapped in.
 //   - A value is never dropped for having the wrong type. Its column widens instead.
+//     Only a blank is nulled and only a time is cut, each with a note (fit.go).
 //   - Lines, batches and waiting states are bounded in bytes, so memory does not
 //     grow with the input.
 package destination
@@ -40,7 +43,9 @@ func Spec(out io.Writer) error {
 }
 
 // Check prints whether the config names a file that can be written and will
-// last. A failed check is a result, and is not returned as an error.
+// last. A failed check is a result, and is not returned as an error. A file that
+// another process holds gives no result but a transient error, so that the
+// platform tries again.
 func Check(ctx context.Context, out io.Writer, configPath string) error {
 	output := airbyte.NewOutput(out)
 	cfg, err := loadConfig(configPath, output.Log)

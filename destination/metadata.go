@@ -31,13 +31,7 @@ func (s *stream) addAirbyteCells(m *message) {
 	} else {
 		add(rows.Integer, strconv.AppendInt(batch.Buf, *s.GenerationID, 10))
 	}
-	changes := []byte("[]")
-	members(m.meta, func(key string, value []byte) {
-		if key == "changes" && value[0] == '[' {
-			changes = value
-		}
-	})
-	meta := appendCompact(append(batch.Buf, `{"changes":`...), changes)
+	meta := s.appendChanges(append(batch.Buf, `{"changes":`...), m)
 	if s.SyncID != nil {
 		meta = fmt.Appendf(meta, `,"sync_id":%d`, *s.SyncID)
 	}
@@ -53,6 +47,26 @@ func (s *stream) addAirbyteCells(m *message) {
 		extra = append(extra, '}')
 	}
 	add(rows.JSON, extra)
+}
+
+// appendChanges appends the list of the changes that the source reported, and then of those made here.
+func (s *stream) appendChanges(dst []byte, m *message) []byte {
+	reported := []byte("[]")
+	members(m.meta, func(key string, value []byte) {
+		if key == "changes" && value[0] == '[' {
+			reported = value
+		}
+	})
+	dst = appendCompact(dst, reported)
+	dst = dst[:len(dst)-len("]")]
+	for _, c := range s.changes {
+		if dst[len(dst)-1] != '[' {
+			dst = append(dst, ',')
+		}
+		dst = scan.AppendString(append(dst, `{"field":`...), []byte(c.field))
+		dst = fmt.Appendf(dst, `,"change":%q,"reason":%q}`, c.name, c.reason)
+	}
+	return append(dst, ']')
 }
 
 // emittedAt is the record's time or, where it has none that makes sense, now.

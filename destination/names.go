@@ -2,31 +2,14 @@ package destination
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
-	"source-salesforce/internal/fault"
 	"source-salesforce/internal/logs"
 	"source-salesforce/internal/store"
 )
-
-// namesKey is the setting that holds a list of streamNames. The file's format version covers it.
-const namesKey = store.NamesSetting
-
-// streamNames is the names that a stream was given. They are kept so that two which
-// differ only in letter case never trade places.
-type streamNames struct {
-	Namespace string `json:"namespace,omitempty"`
-	Stream    string `json:"stream"`
-	Schema    string `json:"schema"`
-	Table     string `json:"table"`
-	// Columns lists the keys whose column has another name.
-	Columns map[string]string `json:"columns,omitempty"`
-}
 
 // printable replaces what a name in SQL or on a terminal cannot hold.
 func printable(name string) string {
@@ -75,18 +58,11 @@ func (t nameSet) claimTable(schema, wanted string) string {
 	return t.claim(wanted, schema, schema+"_live")
 }
 
-// nameStreams declares each stream's table, under the names that the file knows or new ones.
-func nameStreams(ctx context.Context, db *store.DB, streams []*stream, defaultSchema string, log logs.Logger) error {
-	saved, err := db.Setting(ctx, namesKey)
-	if err != nil {
-		return err
-	}
-	var allNames []*streamNames
-	if err := json.Unmarshal([]byte(cmp.Or(saved, "[]")), &allNames); err != nil || slices.Contains(allNames, nil) {
-		return fault.Configf("the setting %s in _sync.settings is damaged", namesKey).Fix("Delete that row.")
-	}
-	tables, known := nameSet{}, map[[3]string]*streamNames{}
-	for _, n := range allNames {
+// nameStreams declares each stream's table, under the names that the file knows or
+// new ones. It returns all with the new streams added.
+func nameStreams(all []*savedStream, streams []*stream, defaultSchema string, log logs.Logger) []*savedStream {
+	tables, known := nameSet{}, map[[3]string]*savedStream{}
+	for _, n := range all {
 		tables.claimTable(n.Schema, n.Table)
 		known[[3]string{n.Schema, n.Namespace, n.Stream}] = n
 	}
@@ -94,20 +70,17 @@ func nameStreams(ctx context.Context, db *store.DB, streams []*stream, defaultSc
 		schema := schemaName(cmp.Or(s.Stream.Namespace, defaultSchema))
 		n := known[[3]string{schema, s.Stream.Namespace, s.Stream.Name}]
 		if n == nil {
-			n = &streamNames{Namespace: s.Stream.Namespace, Stream: s.Stream.Name, Schema: schema, Table: tables.claimTable(schema, tableName(s.Stream.Name))}
-			allNames = append(allNames, n)
+			n = &savedStream{Namespace: s.Stream.Namespace, Stream: s.Stream.Name, Schema: schema, Table: tables.claimTable(schema, tableName(s.Stream.Name))}
+			all = append(all, n)
 		}
 		if n.Table != strings.ToLower(s.Stream.Name) {
 			log.Warnf("The stream %q goes into the table %q, as its own name is taken or unfit", s, n.Table)
 		}
 		n.nameFields(s, log)
+		s.saved = n
 		s.load = s.table(schema, n.Table)
 	}
-	text, err := json.Marshal(allNames)
-	if err != nil {
-		return err
-	}
-	return db.SetSetting(ctx, namesKey, string(text))
+	return all
 }
 
 // The passes in which fields get their columns' names. An earlier pass has first choice.
@@ -118,7 +91,7 @@ const (
 )
 
 // nameFields gives each field a column name of its own, and remembers those that differ from the key.
-func (n *streamNames) nameFields(s *stream, log logs.Logger) {
+func (n *savedStream) nameFields(s *stream, log logs.Logger) {
 	columns := nameSet{}
 	for _, name := range store.ReservedColumns {
 		columns.claim(name, "")
@@ -133,7 +106,7 @@ func (n *streamNames) nameFields(s *stream, log logs.Logger) {
 		for i := range s.fields {
 			f := &s.fields[i]
 			key, wanted := strings.Join(f.path, "\x1f"), printable(strings.Join(f.path, "_"))
-			if !f.isLabel {
+			if !f.keepsCase {
 				wanted = strings.ToLower(wanted)
 			}
 			if f.Name != "" || pass == namedBefore && n.Columns[key] == "" || pass == spelledAsColumn && wanted != key {

@@ -23,6 +23,9 @@ type inputProgress struct {
 	heldBytes int
 }
 
+// empty reports that the input has shown nothing at all.
+func (p *inputProgress) empty() bool { return !p.sawData && !p.sawStatus && !p.sawError }
+
 // progress is what the input has shown of one stream.
 type progress struct {
 	// uncounted is the number of records since the stream's last state.
@@ -124,11 +127,14 @@ func (r *run) finish(ctx context.Context) error {
 	if err := r.flushBatches(ctx); err != nil {
 		return err
 	}
+	if err := r.settleClears(ctx); err != nil {
+		return err
+	}
 	var notSwapped []string
 	for _, s := range r.streams {
 		switch reason := r.incompleteReason(s); {
-		case !s.load.Replace, s.refused():
-		case !r.sawData && !r.sawStatus && !r.sawError:
+		case !s.load.Replace, s.refused(), s.swapped:
+		case r.empty():
 			r.log.Warnf("%s: the table stays as it was, since the input was empty", s)
 		case reason != "":
 			notSwapped = append(notSwapped, s.String()+" ("+reason+")")
@@ -137,9 +143,13 @@ func (r *run) finish(ctx context.Context) error {
 				return err
 			}
 			s.swapped = true
+			s.saved.ClearDeferred = false
 		}
 	}
 	if err := r.db.Flush(ctx); err != nil {
+		return err
+	}
+	if err := r.save(ctx); err != nil {
 		return err
 	}
 	for _, state := range r.held {

@@ -19,6 +19,7 @@ type property struct {
 	AnyOf       []json.RawMessage `json:"anyOf"`
 	Properties  json.RawMessage   `json:"properties"`
 	airbyte.Hints
+	Object *airbyte.ObjectHints `json:"salesforce_object"`
 }
 
 // parseProperty takes what it can. A schema that says nothing usable gives a JSON column.

@@ -42,8 +42,10 @@ type decoder struct {
 	values  []scan.Value
 	present []bool
 	unknown []member
+	// changes lists the record's values that were nulled or cut.
+	changes []change
 
-	warned map[string]bool
+	warned map[warning]bool
 	log    logs.Logger
 }
 
@@ -56,7 +58,7 @@ func newDecoder(s *stream, log logs.Logger) *decoder {
 		nextField:       make([]int, width+1),
 		values:          make([]scan.Value, width),
 		present:         make([]bool, width),
-		warned:          map[string]bool{},
+		warned:          map[warning]bool{},
 		log:             log,
 	}
 	// Going backwards lets the first win among fields that differ only in letter case.
@@ -100,6 +102,7 @@ func (s *stream) decode(m *message) error {
 // addFieldCells adds a cell for each field, and reports whether the record has them all. The deleted flag need not be there.
 func (s *stream) addFieldCells(m *message) (hasEveryField bool) {
 	hasEveryField = true
+	s.changes = s.changes[:0]
 	for i := range s.fields {
 		f := &s.fields[i]
 		if len(f.path) > 1 {
@@ -112,8 +115,8 @@ func (s *stream) addFieldCells(m *message) (hasEveryField bool) {
 		} else if i != s.deletedFlag {
 			hasEveryField = false
 		}
-		if cell.Misfit() {
-			s.warnOnce(f.path[0], "%s: a value of %q is not of its declared type, so its column holds text")
+		if cell.Misfit() || !s.fromSalesforce && hasClock(f.Kind) {
+			cell = s.fit(i, cell, m.line)
 		}
 		s.batch.Cells = append(s.batch.Cells, cell)
 	}
@@ -238,12 +241,15 @@ func (s *stream) timeOf(m *message, v scan.Value) (t time.Time) {
 	return t
 }
 
-// warnOnce logs a warning the first time that a key causes one. The format takes the stream and the key.
+// warning is a message and the key that it is about.
+type warning struct{ key, format string }
+
+// warnOnce logs a warning the first time that a key causes it. The format takes the stream and the key.
 func (s *stream) warnOnce(key, format string) {
 	key = key[:min(len(key), maxWarnedKeyBytes)]
-	if !s.warned[key] && len(s.warned) < maxWarnings {
+	if !s.warned[warning{key, format}] && len(s.warned) < maxWarnings {
 		kept := strings.Clone(key)
-		s.warned[kept] = true
+		s.warned[warning{kept, format}] = true
 		s.log.Warnf(format, s, kept)
 	}
 }

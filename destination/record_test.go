@@ -27,7 +27,7 @@ func FuzzRecord(f *testing.F) {
 		"t":{"type":"string","format":"date-time"},"d":{"type":"string","format":"date"},"_ab_cdc_deleted_at":{"type":"string"}`, `,"primary_key":[["s"],["j","k"]]`)), &catalog))
 	s, problem := newStream(catalog)
 	require.Nil(f, problem)
-	new(streamNames).nameFields(s, logs.Logger{})
+	new(savedStream).nameFields(s, logs.Logger{})
 	s.load = s.table("main", "t")
 
 	f.Fuzz(func(t *testing.T, line []byte) {

@@ -30,6 +30,8 @@ type run struct {
 	output  *airbyte.Output
 	log     logs.Logger
 	streams []*stream
+	// saved is what the file remembers, of this catalog's streams and of others.
+	saved []*savedStream
 	// byDescriptor also finds a stream by its name alone, if no other has that name.
 	byDescriptor map[airbyte.Descriptor]*stream
 	// last is the stream of the previous record, and buffered those that hold a batch's memory.
@@ -57,7 +59,11 @@ func newRun(db *store.DB, output *airbyte.Output, streams []*stream) *run {
 
 // open names the tables and starts their writers.
 func (r *run) open(ctx context.Context, defaultSchema string) (err error) {
-	if err := nameStreams(ctx, r.db, r.streams, defaultSchema, r.log); err != nil {
+	if r.saved, err = loadSavedStreams(ctx, r.db); err != nil {
+		return err
+	}
+	r.saved = nameStreams(r.saved, r.streams, defaultSchema, r.log)
+	if err := r.save(ctx); err != nil {
 		return err
 	}
 	for _, s := range r.streams {
@@ -69,7 +75,7 @@ func (r *run) open(ctx context.Context, defaultSchema string) (err error) {
 		}
 		s.decoder = newDecoder(s, r.log)
 	}
-	return nil
+	return r.applyNewKeys(ctx)
 }
 
 // consume reads the input to its end or its first failure, and waits for the states that are due to be echoed.
@@ -172,13 +178,25 @@ func (r *run) handleRecord(ctx context.Context, m *message, number int) error {
 	if err := s.decode(m); err != nil {
 		return fault.Configf("line %d of the input is a record of %s, and %w", number, s, err).Fix("Choose a primary key that every record has, or use append.")
 	}
+	if s.records == 0 {
+		if err := r.beginRows(ctx, s); err != nil {
+			return err
+		}
+	}
 	s.sawRecord()
-	r.sawData = true
 	r.uncounted++
 	if s.batch.Full() {
 		return s.flushBatch(ctx)
 	}
 	return nil
+}
+
+// beginRows readies the file before the stream's first row is given to the store.
+func (r *run) beginRows(ctx context.Context, s *stream) error {
+	if err := r.noteData(ctx); err != nil || !s.awaitsClear() {
+		return err
+	}
+	return r.finishDeferredClears(ctx, s)
 }
 
 // switchTo makes s the current stream. If too many hold a batch already, it first flushes and frees them all.

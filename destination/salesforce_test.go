@@ -83,3 +83,12 @@ func TestSalesforceRecordKeepsTheValuesOfAbsentKeys(t *testing.T) {
 	s.write(account, full)
 	assert.Equal(t, []string{"Acme|2.00|null|true"}, s.ask(values), "a replay from before the delete revives nothing")
 }
+
+func TestHintsAreRestoredOnlyToPropertiesOfTheirOwnType(t *testing.T) {
+	s := newFixture(t)
+	s.write(configured("Account", "append", `"Net":{"type":"number"},"Hashed":{"type":"string"},"Added":{"type":"number"},
+		"id":{"type":"string","format":"salesforce-text","salesforce_type":"id","salesforce_object":{"description":"Customer","fields":[
+			{"property":"Net","salesforce_type":"currency","column_scale":2,"description":"Net sum"},{"property":"Hashed","salesforce_type":"currency"}]}}`, ""))
+	assert.Equal(t, []string{"added|DOUBLE|null", "hashed|VARCHAR|null", "id|VARCHAR|null", "Net|DECIMAL(18,2)|Net sum"},
+		s.ask(`SELECT column_name, data_type, comment FROM duckdb_columns() WHERE schema_name = 'main' AND table_name = 'account' AND column_name[1] <> '_' ORDER BY column_index`))
+}

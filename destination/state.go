@@ -29,7 +29,9 @@ type heldState struct {
 
 // handleState flushes the rows that a state covers, and then queues its echo or holds it back.
 func (r *run) handleState(ctx context.Context, state *airbyte.State, raw []byte) error {
-	r.sawData = true
+	if err := r.noteData(ctx); err != nil {
+		return err
+	}
 	covers, count := r.streams, r.uncounted
 	var err error
 	if state.Stream == nil {

@@ -8,6 +8,7 @@ import (
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/rows"
+	"source-salesforce/internal/salesforce"
 	"source-salesforce/internal/store"
 )
 
@@ -27,8 +28,8 @@ type field struct {
 	// path is a key of the record, and for a nested key or cursor the keys below it.
 	path []string
 	rows.Column
-	// isLabel is set for a display name, which keeps its letter case.
-	isLabel bool
+	// keepsCase is set for a field of the Salesforce source, whose field_names setting has chosen its spelling.
+	keepsCase bool
 }
 
 // stream is one stream of the catalog on its way into a table.
@@ -36,14 +37,21 @@ type stream struct {
 	airbyte.ConfiguredStream
 	// fromSalesforce is set for a stream of this project's source, which gets the table that sync would make.
 	fromSalesforce bool
+	// lacksIsDeleted is set for a Salesforce object that is known to have no IsDeleted field.
+	lacksIsDeleted bool
 	comment        string
 	fields         []field
 	// These are positions in fields. All but key are -1 if the stream has no such field.
 	key                               []int
 	cursor, deletedFlag, cdcDeletedAt int
+	// id is the position of the Id of a Salesforce object that is overwritten, or -1.
+	// It is no key, since some objects turn out to have a placeholder in every row.
+	id int
 	// hasTombstoneKeys says that _deleted_at and _deleted_by describe a delete, and are not fields.
 	hasTombstoneKeys bool
 
+	// saved is what the file remembers of the stream.
+	saved  *savedStream
 	load   store.Load
 	writer *store.Writer
 	// refusal is why the table may not be written. Such a stream has no writer.
@@ -69,7 +77,7 @@ func readStreams(path string) ([]*stream, error) {
 }
 
 func newStream(configured airbyte.ConfiguredStream) (*stream, *fault.Error) {
-	s := &stream{ConfiguredStream: configured, cursor: -1}
+	s := &stream{ConfiguredStream: configured, cursor: -1, id: -1}
 	name, mode := s.Stream.Name, s.DestinationSyncMode
 	if !slices.Contains([]string{airbyte.Append, airbyte.Overwrite, airbyte.AppendDedup}, mode) {
 		return nil, fault.Configf("destination_sync_mode of %q is %q", name, mode).Fix("Set it to append, overwrite or append_dedup.")
@@ -96,6 +104,12 @@ func newStream(configured airbyte.ConfiguredStream) (*stream, *fault.Error) {
 		}
 		s.findOrAdd(root, []string{airbyte.IsDeletedKey}, rows.Boolean)
 	}
+	if s.fromSalesforce && s.overwrites() && len(s.Stream.PrimaryKey) == 1 {
+		s.id = s.find(s.Stream.PrimaryKey[0])
+		if s.lacksIsDeleted {
+			s.findOrAdd(root, []string{airbyte.IsDeletedKey}, rows.Boolean)
+		}
+	}
 	s.cursor = s.find(cursor)
 	s.deletedFlag = s.find([]string{airbyte.IsDeletedKey})
 	s.cdcDeletedAt = s.find([]string{cdcDeletedAtKey})
@@ -105,15 +119,24 @@ func newStream(configured airbyte.ConfiguredStream) (*stream, *fault.Error) {
 	return s, nil
 }
 
+// overwrites reports that the user chose overwrite. For a destination that
+// supports refreshes, the platform turns that into an append to a new generation.
+func (s *stream) overwrites() bool {
+	rewritten := s.DestinationSyncMode == airbyte.Append && s.SyncMode == airbyte.FullRefresh && orZero(s.MinimumGenerationID) > 0
+	return s.DestinationSyncMode == airbyte.Overwrite || rewritten
+}
+
 // readFields makes a field of each property of the schema.
 func (s *stream) readFields(root property) {
-	s.comment = root.Description
+	hints := findHints(root)
+	s.comment = cmp.Or(root.Description, hints.comment)
+	s.lacksIsDeleted = hints.lack(airbyte.IsDeletedKey)
 	var tombstoneKeys []field
 	listed := map[string]bool{}
 	hasSalesforceType := map[string]bool{}
 	members(root.Properties, func(key string, schema []byte) {
-		p := parseProperty(schema)
-		f := field{path: []string{key}, isLabel: p.SalesforceName != "", Column: rows.Column{Kind: p.kind(), Scale: p.ColumnScale, Comment: p.Description}}
+		p := hints.restore(key, parseProperty(schema))
+		f := field{path: []string{key}, keepsCase: p.SalesforceType != "", Column: rows.Column{Kind: p.kind(), Scale: p.ColumnScale, Comment: p.Description}}
 		switch {
 		case listed[key]:
 		case key == airbyte.DeletedAtKey, key == airbyte.DeletedByKey:
@@ -171,6 +194,9 @@ func (s *stream) table(schema, name string) store.Load {
 	}
 	for _, i := range s.key {
 		load.Key = append(load.Key, s.fields[i].Name)
+	}
+	if s.id >= 0 {
+		load.Identity = store.Identity{Column: s.fields[s.id].Name, Placeholder: salesforce.PlaceholderID}
 	}
 	if !s.fromSalesforce {
 		load.Columns = append(load.Columns, airbyteColumns...)
