@@ -233,3 +233,28 @@ func TestDroppingAStaleColumnEndsTheDoubt(t *testing.T) {
 	require.Empty(t, w.status()[0].Doubts)
 	w.requireMirrored("Account")
 }
+
+func TestAStaleColumnIsNamedThoughNoStateNotesIt(t *testing.T) {
+	w := newWorld(t)
+	w.fillRated(3)
+	w.sync()
+	w.HideField("Account", "Rating__c", true)
+	w.sync()
+	w.tamper(`UPDATE _sync.state SET state = replace(state::VARCHAR, '"stale_columns"', '"forgotten"')`)
+	require.Empty(t, w.status()[0].Doubts)
+	w.sync().says("rating__c")
+	require.Equal(t, []string{local.StaleColumn}, doubtKinds(w.status()[0].Doubts))
+	w.HideField("Account", "Rating__c", false)
+	w.sync()
+	require.Empty(t, w.status()[0].Doubts)
+}
+
+func TestASyncSaysWhatATableWithoutAKeyHasLost(t *testing.T) {
+	w := newWorld(t)
+	ids := w.fill("Ledger__x", 20, simorg.Field{Name: "Note__c"})
+	w.sync()
+	require.NotContains(t, w.sync().output(), "replaced whole")
+	w.HideField("Ledger__x", "Note__c", true)
+	w.Hide("Ledger__x", ids[2:]...)
+	w.sync().says("Note__c", "its column is gone", "from 20 rows to 2")
+}

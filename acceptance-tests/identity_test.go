@@ -142,3 +142,75 @@ func TestAStreamingFollowerCarriesOnWithAnObjectInAnotherLetterCase(t *testing.T
 	require.Equal(t, "delete_log", w.deletedBy("widget__c", purged))
 	require.Len(t, w.status(), 1)
 }
+
+func TestAnObjectDoesNotInheritTheTableOfAnotherWithItsLabel(t *testing.T) {
+	w := newWorld(t)
+	name := []simorg.Field{{Name: "Name"}}
+	w.fill("Account", 1)
+	w.Define(simorg.Object{Name: "Invoice__c", Label: "Invoice", Fields: name})
+	w.add("Invoice__c", 10)
+	w.set(settings{"field_names": "label"})
+	w.sync()
+	w.set(settings{"field_names": "label", "exclude_objects": []string{"Invoice__c"}})
+	w.tamper(`DROP TABLE "Invoice"`)
+	w.sync()
+	w.Define(simorg.Object{Name: "pkg__Invoice__c", Label: "Invoice", Fields: name})
+	w.add("pkg__Invoice__c", 4)
+	w.sync()
+	w.set(settings{"field_names": "label"})
+	w.sync()
+	require.ElementsMatch(t, w.LiveIDs("Invoice__c"), w.values(`SELECT id FROM live."Invoice"`))
+	require.ElementsMatch(t, w.LiveIDs("pkg__Invoice__c"), w.values(`SELECT id FROM live."Invoice (pkg__Invoice__c)"`))
+}
+
+func TestATableWithDeletedRowsKeepsItsKeyThoughItsStateNotesNone(t *testing.T) {
+	w := newWorld(t)
+	ids := w.fill("Account", 3)
+	w.sync()
+	w.Purge("Account", ids[0])
+	w.sync()
+	w.tamper(`UPDATE _sync.state SET state = replace(state::VARCHAR, '"keyed":true,', '')`)
+	require.NotContains(t, w.value(`SELECT state::VARCHAR FROM _sync.state`), "keyed")
+	w.ChangeObject("Account", func(o *simorg.Object) { o.NotRetrieveable = true })
+	w.sync()
+	require.Equal(t, "delete_log", w.deletedBy("account", ids[0]))
+}
+
+func TestOneReplyWithAPlaceholderIDCostsAnAppendedStreamNoKey(t *testing.T) {
+	w := newWorld(t)
+	ids := w.fill("Account", 3)
+	w.file("catalog.json", []byte(`{"streams":[{"sync_mode":"incremental","destination_sync_mode":"append","stream":{"name":"Account","json_schema":{}}}]}`))
+	first := w.read(nil, 0)
+	w.Update("Account", ids[1], simorg.Values{"Name": "edited"})
+	w.Advance(time.Hour)
+	spoil := func(body []byte) []byte { return bytes.ReplaceAll(body, []byte(ids[1]), []byte("000000000000000AAA")) }
+	trap := w.Inject(simorg.Fault{Kind: simorg.KindQuery, Object: "Account", Rewrite: spoil})
+	second := w.read(first.states(), 0)
+	require.Equal(t, 1, trap.Fired())
+	require.Equal(t, ids[1:2], second.ids("Account"))
+	require.NotContains(t, string(second.states()["Account"]), "keyless")
+}
+
+func TestASandboxRefreshDuringARunEndsIt(t *testing.T) {
+	w := newWorld(t)
+	w.set(settings{"delete_mode": "hard", "sweep_interval": "PT0S"})
+	ids := w.fill("Account", 10)
+	w.sync()
+	w.Inject(simorg.Fault{Kind: simorg.KindGlobalDescribe, After: func(simorg.Request) {
+		w.RefreshSandbox()
+		w.Vanish("Account", ids[:4]...)
+	}})
+	w.local("sync").exits(exitConfig).says("another org")
+	require.Equal(t, "10", w.value(`SELECT count(*) FROM account`))
+}
+
+func TestASandboxRefreshEndsAStreamingFollowerBeforeItWrites(t *testing.T) {
+	w := newWorld(t)
+	w.fill("Account", 3)
+	w.stream(nil, "Account")
+	follower := w.follow()
+	w.RefreshSandbox()
+	w.Insert("Account", nil)
+	follower.exits(exitConfig).says("another org")
+	require.Equal(t, "3", w.value(`SELECT count(*) FROM account`))
+}

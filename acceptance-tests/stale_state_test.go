@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/local"
 	"source-salesforce/internal/simorg"
@@ -237,4 +238,72 @@ func TestAReadSkipsNothingAfterTheServersClockWasAhead(t *testing.T) {
 	after := w.read(kept, 0)
 	require.Subset(t, after.ids("Account"), []string{added[0], ids[0]})
 	require.Empty(t, w.read(after.states(), 0).records("Account"))
+}
+
+func TestARenamedPropertyIsSentForEveryRow(t *testing.T) {
+	w := newWorld(t)
+	w.set(settings{"field_names": "label"})
+	w.fillRated(3)
+	first := w.readAll()
+	w.ChangeField("Account", "Rating__c", func(f *simorg.Field) { f.Label = "Grade" })
+	w.Advance(time.Hour)
+	second := w.read(first.states(), 0)
+	require.Empty(t, second.records("Account"), "the catalog still has the old name")
+	w.configure(airbyte.Incremental)
+	third := w.read(second.states(), 0)
+	require.Len(t, third.records("Account"), 3)
+	w.Advance(time.Hour)
+	require.Empty(t, w.read(third.states(), 0).records("Account"))
+}
+
+func TestARowThatIsRepairedDuringABackfillGetsTheNewField(t *testing.T) {
+	w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{4} })
+	w.set(settings{"api": "rest"})
+	first := slices.Min(w.fillRated(12))
+	w.Hide("Account", first)
+	w.HideField("Account", "Rating__c", true)
+	w.sync()
+	w.Show("Account", first)
+	w.HideField("Account", "Rating__c", false)
+	outage := w.Inject(simorg.Fault{Kind: simorg.KindQueryMore, Status: 503, Times: simorg.Always})
+	w.local("sync").exits(exitTransient)
+	outage.Remove()
+	w.verify(0, "--repair")
+	w.sync()
+	w.requireMirrored("Account")
+}
+
+func TestARetypedFieldErasesNoValueThatOnlyTheFileHas(t *testing.T) {
+	w := newWorld(t)
+	w.set(settings{"objects": settings{"Account": settings{"history": true}}})
+	ids := w.fillRated(3)
+	w.sync()
+	w.Delete("Account", ids[0])
+	w.Advance(time.Hour)
+	w.sync()
+	w.ChangeField("Account", "Rating__c", func(f *simorg.Field) { f.Type = simorg.Double })
+	w.sync()
+	require.Equal(t, "rating 0", w.value(`SELECT rating__c FROM account WHERE id = '%s'`, ids[0]))
+	require.Equal(t, []string{"rating 1", "null"}, w.values(`SELECT coalesce(rating__c, 'null') FROM history.account WHERE id = '%s' ORDER BY _valid_from`, ids[1]))
+}
+
+func TestARetriedRefreshDescribesTheObjectsThatItHadFinished(t *testing.T) {
+	w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{100} })
+	w.fill("Account", 5)
+	w.fill("Contact", 300)
+	refresh := airbyte.ConfiguredStream{SyncMode: airbyte.FullRefresh, DestinationSyncMode: airbyte.Append, GenerationID: new(int64(3)), MinimumGenerationID: new(int64(3))}
+	var catalog airbyte.ConfiguredCatalog
+	for _, refresh.Stream = range w.discover() {
+		catalog.Streams = append(catalog.Streams, refresh)
+	}
+	refresh.Stream = airbyte.Stream{Name: "Describe", JSONSchema: []byte(`{}`)}
+	refresh.DestinationSyncMode = airbyte.Overwrite
+	catalog.Streams = append(catalog.Streams, refresh)
+	w.jsonFile("catalog.json", catalog)
+	outage := w.Inject(simorg.Fault{Kind: simorg.KindQueryMore, Status: 503, Times: simorg.Always})
+	failed := w.read(nil, exitTransient)
+	outage.Remove()
+	retried := w.read(failed.states(), 0)
+	require.Empty(t, retried.records("Account"))
+	require.Len(t, retried.records("Describe"), 2)
 }

@@ -13,6 +13,7 @@ import (
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/engine"
 	"source-salesforce/internal/rows"
+	"source-salesforce/internal/schema"
 )
 
 // bytesPerValue is about what a key and its value take in a record.
@@ -90,7 +91,13 @@ func (r *reader) readDescribes(ctx context.Context) error {
 	err := s.emitter.Checkpoint(ctx, nil)
 	var turn sync.Mutex
 	var records int64
-	r.engine.Describe(ctx, r.objects, func(_ string, describe json.RawMessage) {
+	// The stream is overwritten, so it also needs the objects that an earlier attempt finished.
+	described := slices.Clone(r.objects)
+	for _, object := range r.delivered {
+		shape := func(*schema.Object) rows.Table { return rows.Table{} }
+		described = append(described, &engine.Stream{Name: object.Name, State: object.State, Shape: shape})
+	}
+	r.engine.Describe(ctx, described, func(_ string, describe json.RawMessage) {
 		turn.Lock()
 		defer turn.Unlock()
 		var line bytes.Buffer
@@ -100,10 +107,13 @@ func (r *reader) readDescribes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The object's own stream fails the run.
-	if i := slices.IndexFunc(r.objects, func(object *engine.Stream) bool { return object.Err != nil }); i >= 0 {
-		r.end(s, records, fmt.Errorf("%s: %w", r.objects[i].Name, r.objects[i].Err))
-		return nil
+	if i := slices.IndexFunc(described, func(object *engine.Stream) bool { return object.Err != nil }); i >= 0 {
+		err := fmt.Errorf("%s: %w", described[i].Name, described[i].Err)
+		r.end(s, records, err)
+		if i < len(r.objects) {
+			return nil // The object's own stream fails the run.
+		}
+		return err
 	}
 	err = s.emitter.Complete(ctx, nil)
 	r.end(s, records, err)

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/auth"
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/engine"
+	"source-salesforce/internal/preflight"
 	"source-salesforce/internal/salesforce"
 )
 
@@ -61,6 +64,7 @@ func (r *reader) read(ctx context.Context) error {
 	} else if err := r.readDescribes(ctx); err != nil {
 		return err
 	}
+	preflight.WarnOfHiddenRows(ctx, r.client, slices.Sorted(maps.Keys(r.streams)), r.log)
 	halt := r.engine.Send(ctx, r, r.objects, engine.Options{Watch: r.watch})
 	r.log.Infof("The read made %d API calls", r.client.Calls())
 	if err := engine.Outcome(r.objects, halt); err != nil {

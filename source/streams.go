@@ -66,15 +66,26 @@ func (r *reader) add(configured *airbyte.ConfiguredStream, states map[string]jso
 		r.delivered = append(r.delivered, &engine.Stream{Name: name, State: state})
 		return nil
 	}
-	r.objects = append(r.objects, &engine.Stream{
-		Name: name, State: state, Stateless: !s.keepsState(), NeedsKey: s.DestinationSyncMode == airbyte.AppendDedup,
-		Shape: func(object *schema.Object) rows.Table {
-			s.hasIsDeleted = object.IsDeleted != nil
-			r.selectColumns(object, properties)
-			return object.Table(name, name)
-		},
-	})
+	read := &engine.Stream{Name: name, State: state, Stateless: !s.keepsState(), NeedsKey: s.DestinationSyncMode == airbyte.AppendDedup}
+	read.Shape = func(object *schema.Object) rows.Table {
+		s.hasIsDeleted = object.IsDeleted != nil
+		r.selectColumns(object, properties)
+		read.Naming = namingOf(object)
+		return object.Table(name, name)
+	}
+	r.objects = append(r.objects, read)
 	return nil
+}
+
+// namingOf notes the properties that are not named after their fields, so that a later run can tell when one is renamed.
+func namingOf(object *schema.Object) plan.Naming {
+	naming := plan.Naming{Style: plan.NamedByCatalog, Columns: map[string]string{}}
+	for _, column := range object.Columns {
+		if !strings.EqualFold(column.Name, column.Field.Name) {
+			naming.Columns[column.Field.Name] = column.Name
+		}
+	}
+	return naming
 }
 
 // properties maps the selected properties to their fields' API names, where the catalog gives them.

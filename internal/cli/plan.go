@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +20,9 @@ func (a *app) plan() *cobra.Command {
 		})
 	})
 	command.Long = `Forecast the rows, the API and the calls of a sync for each object, against what
-the org has left today. It counts rows but reads none, and changes no DuckDB file.`
+the org has left today, and the calls of a day of --follow.
+
+It counts rows but reads none, and changes no DuckDB file.`
 	a.addReplicaFlags(command, &flags)
 	command.Flags().StringVar(&flags.db, "db", "", "the DuckDB `file` to carry on from; without it, a first load is forecast")
 	return command
@@ -56,7 +59,17 @@ func (a *app) printForecast(forecast *local.Forecast) error {
 		a.printf("This does not fit: the org has %s of %s calls left today, and max_api_usage_percent allows %s of them. A sync stops there, and the next carries on.",
 			count(max(quota.Max-quota.Used, 0)), count(quota.Max), count(forecast.Allowed))
 	}
+	a.printFollowForecast(forecast.Follow)
 	return err
+}
+
+func (a *app) printFollowForecast(follow *local.FollowForecast) {
+	a.printf("With --follow, a poll that finds nothing takes %s calls, and a day of them %s.", count(follow.PollCalls), count(follow.DayCalls))
+	if follow.DayCalls < follow.Unslowed {
+		quiet := time.Duration(follow.QuietSeconds * float64(time.Second)).Round(time.Second)
+		a.printf("That is with quiet objects slowed to a poll every %v: poll_interval would take %s calls a day, and follow_api_percent allows %s.",
+			quiet, count(follow.Unslowed), count(follow.Allowed))
+	}
 }
 
 func describeSteps(steps []local.PlannedStep) string {

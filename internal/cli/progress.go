@@ -71,7 +71,7 @@ func (p *progress) watch(stream *engine.Stream, event engine.Event) {
 	case event == engine.Advanced && done-p.told[stream] >= rowsPerLine:
 		p.told[stream] = done
 		p.log().Infof("%s: %s of %s rows read", stream.Name, count(done), count(max(expected, done)))
-	case event == engine.Ended && stream.Err == nil:
+	case event == engine.Ended && stream.Err == nil && stream.Refusal == nil:
 		p.log().Infof("%s: done, %s rows read", stream.Name, count(done))
 	}
 }

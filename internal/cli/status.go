@@ -102,6 +102,7 @@ func (a *app) printStatus(status *local.Status) error {
 	for _, object := range status.Objects {
 		a.printDoubts(object.Object, object.Doubts)
 	}
+	a.printLeftOut(status.LeftOut)
 	if err != nil || len(status.Runs) == 0 {
 		return err
 	}
@@ -117,5 +118,15 @@ func (a *app) printStatus(status *local.Status) error {
 func (a *app) printDoubts(object string, doubts []local.Doubt) {
 	for _, doubt := range doubts {
 		a.printf("%s", printable(object+": "+doubt.Message))
+	}
+}
+
+func (a *app) printLeftOut(leftOut []local.LeftOut) {
+	var names []string
+	for _, object := range leftOut {
+		names = append(names, object.Object)
+	}
+	if len(names) > 0 {
+		a.printf("Left out, as this user cannot read them and nobody asked for them by name: %s", printable(strings.Join(names, ", ")))
 	}
 }

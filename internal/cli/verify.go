@@ -71,6 +71,7 @@ func (a *app) printVerification(result *local.Verification) error {
 		a.printDoubts(object.Object, object.Doubts)
 		err = cmp.Or(err, a.printFindings(&object))
 	}
+	a.printLeftOut(result.LeftOut)
 	return err
 }
 

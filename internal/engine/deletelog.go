@@ -44,7 +44,7 @@ func (s *source) readDeleteLog(ctx context.Context, window salesforce.DeleteWind
 		return nil, nil
 	}
 	refusal, _ := errors.AsType[*salesforce.APIError](err)
-	return &plan.LogReply{Refusal: refusal.Error()}, nil
+	return &plan.LogReply{Refusal: refusal.Error(), WindowRefused: refusal.Code == "INVALID_REPLICATION_DATE"}, nil
 }
 
 // loggedRows returns each row once, with the time of its last entry.
@@ -125,14 +125,27 @@ func (t tombstoneLog) send(ctx context.Context, logged []suspect) (plan.Outcome,
 	outcome := plan.Outcome{Unstamped: unstamped(rulings)}
 	// A tombstone carries no values, so a row that still exists goes as a whole
 	// record where it can. The read of the changes has sent those with a new stamp.
-	skipsBin := t.rows.source.selection.SkipDeleted
-	if !skipsBin {
-		if _, err := t.rows.readByID(ctx, outcome.Unstamped); err != nil {
-			return outcome, err
+	var asRecords []ruling
+	var asTombstones []ruling
+	for _, r := range rulings {
+		switch {
+		case r.lookup == reconcile.FilteredOut:
+		case r.lookup == reconcile.InRecycleBin && t.readsAsDeleted(r.answer):
+			asRecords = append(asRecords, r)
+		default:
+			asTombstones = append(asTombstones, r)
 		}
 	}
-	rulings = slices.DeleteFunc(rulings, func(r ruling) bool {
-		return r.lookup == reconcile.FilteredOut || r.lookup == reconcile.InRecycleBin && !skipsBin
-	})
-	return outcome, t.rows.output.delete(ctx, rulings)
+	if _, err := t.rows.readByID(ctx, unstamped(asRecords)); err != nil {
+		return outcome, err
+	}
+	return outcome, t.rows.output.delete(ctx, asTombstones)
+}
+
+// readsAsDeleted reports that a read returns a row of the recycle bin, as a record that says so.
+func (t tombstoneLog) readsAsDeleted(binned answer) bool {
+	from := t.rows.source
+	selection := from.selection
+	inDates := binned.stamp.IsZero() || !binned.stamp.Before(selection.Start) && (selection.End.IsZero() || binned.stamp.Before(selection.End))
+	return !selection.SkipDeleted && binned.matchesFilter && inDates && from.object.Column(from.object.IsDeleted) != nil
 }

@@ -34,6 +34,8 @@ type destination interface {
 	acknowledge(ctx context.Context, stream *Stream, stored plan.Table, state plan.State) error
 	// holdsKeyedRows reports whether earlier runs delivered rows whose deletes are tracked by Id.
 	holdsKeyedRows(ctx context.Context, stream *Stream) (bool, error)
+	// liveRows counts those that a stream's table holds. A destination that keeps none has none.
+	liveRows(ctx context.Context, stream *Stream) (int64, error)
 	open(ctx context.Context, from *source, options Options) (openStream, error)
 	flush(ctx context.Context) error
 }
@@ -81,6 +83,8 @@ func (d recordDestination) open(ctx context.Context, from *source, options Optio
 	}
 	return openStream{output: out, byKind: byKind, close: func() {}}, nil
 }
+
+func (recordDestination) liveRows(context.Context, *Stream) (int64, error) { return 0, nil }
 
 func (recordDestination) flush(context.Context) error { return nil }
 
@@ -132,7 +136,7 @@ func (d tableDestination) inspect(ctx context.Context, e *Engine, streams []*Str
 
 // tableFacts turns a mirror's answer about columns into one about fields.
 func tableFacts(stored rows.Stored, columnOfField map[string]string) plan.Table {
-	table := plan.Table{Exists: stored.Exists, RowsAltered: stored.RowsAltered}
+	table := plan.Table{Exists: stored.Exists, RowsAltered: stored.RowsAltered, UnreadColumns: stored.Undeclared}
 	intact := map[string]bool{}
 	for _, column := range stored.Columns {
 		intact[strings.ToLower(column)] = true
@@ -166,6 +170,15 @@ func (d tableDestination) holdsKeyedRows(ctx context.Context, stream *Stream) (b
 	}
 	live, deleted, err := reader.Count(ctx)
 	return live+deleted > 0, err
+}
+
+func (d tableDestination) liveRows(ctx context.Context, stream *Stream) (int64, error) {
+	reader, err := d.mirror.Reader(stream.table)
+	if err != nil {
+		return 0, err
+	}
+	live, _, err := reader.Count(ctx)
+	return live, err
 }
 
 func (d tableDestination) open(ctx context.Context, from *source, options Options) (openStream, error) {

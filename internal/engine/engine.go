@@ -88,7 +88,9 @@ func keyOf(state plan.State, settings config.Object) schema.Key {
 	}
 	// A state that notes neither choice still shows whether the object had a DurableId.
 	excluded := slices.ContainsFunc(settings.ExcludeFields, func(field string) bool { return strings.EqualFold(field, "DurableId") })
-	if state.Fields["DurableId"] != "" || excluded || state.CurrentAt.IsZero() {
+	// The state of read lists only the selected fields, but a metadata view has no cursor.
+	uncertain := state.CurrentAt.IsZero() && state.Selection.Cursor == ""
+	if state.Fields["DurableId"] != "" || excluded || uncertain {
 		return schema.KeyAsDescribed
 	}
 	return schema.KeyDespiteDurableID

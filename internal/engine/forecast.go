@@ -42,15 +42,22 @@ type sharedStep struct {
 	kind   plan.Kind
 }
 
+// RunCost is the part of a forecast that belongs to no single stream.
+type RunCost struct {
+	// Shared is the calls that the streams share.
+	Shared int64
+	// IdlePoll is all the calls of a later sync that finds no change.
+	IdlePoll int64
+}
+
 // Forecast counts, five queries to a call, the rows that a Sync of the
-// described streams would read. shared is the calls that belong to no single
-// stream. mirror is nil if there is none yet.
-func (e *Engine) Forecast(ctx context.Context, mirror rows.Mirror, streams []*Stream) (forecasts []Forecast, shared int64, err error) {
+// described streams would read. mirror is nil if there is none yet.
+func (e *Engine) Forecast(ctx context.Context, mirror rows.Mirror, streams []*Stream) (forecasts []Forecast, cost RunCost, err error) {
 	to := tableDestination{mirror: mirror}
 	tables := make([]plan.Table, len(streams))
 	if mirror != nil {
 		if tables, err = to.inspect(ctx, e, streams); err != nil {
-			return nil, 0, err
+			return nil, cost, err
 		}
 	}
 	runs := make([]*objectRun, len(streams))
@@ -66,18 +73,19 @@ func (e *Engine) Forecast(ctx context.Context, mirror rows.Mirror, streams []*St
 		}
 	}
 	if err := e.addCosts(ctx, counted); err != nil {
-		return nil, 0, err
+		return nil, cost, err
 	}
 	fewest, usual, most := salesforce.Polls(e.config.BulkPollInterval)
 	for i := range forecasts {
+		streams[i].leaveOutIfRefused()
 		forecast := &forecasts[i]
 		forecast.FewestCalls = forecast.Calls + forecast.Jobs*fewest
 		forecast.MostCalls = forecast.Calls + forecast.Jobs*most
 		forecast.Calls += forecast.Jobs * usual
 	}
-	describes := (len(streams) + salesforce.MaxSubrequests - 1) / salesforce.MaxSubrequests
-	// Every run also asks for the limits and for the list of objects.
-	return forecasts, int64(2 + describes + prefetches), nil
+	cost.Shared = runCalls(len(streams)) + int64(prefetches)
+	cost.IdlePoll = e.idlePollCalls(runs, forecasts)
+	return forecasts, cost, nil
 }
 
 // sharedSteps returns the steps that a run would prefetch, and the calls that this takes.

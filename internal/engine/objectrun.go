@@ -67,6 +67,10 @@ func (r *objectRun) work(ctx context.Context) error {
 	if r.plan.SkipsToNow {
 		r.engine.log.Warnf("%s: its state lies over a year ahead, so nothing before now is read. Clear the state to read every row.", r.stream.Name)
 	}
+	replaced, err := r.countReplaced(ctx)
+	if err != nil {
+		return err
+	}
 	var placeholders int
 	for attempt := 1; ; attempt++ {
 		reached, err := r.takeSteps(ctx)
@@ -91,6 +95,7 @@ func (r *objectRun) work(ctx context.Context) error {
 		return err
 	}
 	r.warnOfStaleColumns(before, final)
+	r.warnOfReplaced(replaced, before, final)
 	if final.Refused != nil {
 		return MassDeleteError(*final.Refused)
 	}
@@ -144,7 +149,7 @@ func (r *objectRun) adapt(ctx context.Context, cause error, reached plan.State, 
 	case salesforce.IsUnknownField(cause):
 	case !errors.Is(cause, fetch.ErrPlaceholderID):
 		return cause
-	case placeholders == 1 && reached.Keyed:
+	case placeholders == 1 && (reached.Keyed || !reached.Through.IsZero()):
 		// One bad reply is no reason to give up a key for good.
 		r.plan = r.plan.Revise(reached, r.engine.goal(r.to.kind(r.stream), r.stream))
 		return r.commit(ctx)

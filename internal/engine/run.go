@@ -132,6 +132,7 @@ func (p *pool) start(ctx context.Context, stream *Stream, job job) {
 		stream.Took = time.Since(began)
 		p.committing.Go(func() {
 			stream.Err = worse(stream.Err, job.commit(p.commits))
+			stream.leaveOutIfRefused()
 			p.options.tell(stream, Ended)
 		})
 		return nil

@@ -90,6 +90,8 @@ type answer struct {
 	// stamp is the row's cursor value, or zero if that is no time.
 	stamp     time.Time
 	hasCursor bool
+	// matchesFilter is set for a row, in the recycle bin or not, that the row filter lets through.
+	matchesFilter bool
 }
 
 // lookUp returns an answer for each of the Ids.
@@ -108,12 +110,12 @@ func (s *source) lookUp(ctx context.Context, ids []string) (map[string]answer, e
 
 // find gives the answer found to each row that the filter lets through, unless it is in the recycle bin.
 func (s *source) find(ctx context.Context, ids []string, filter plan.Selection, found reconcile.Lookup, answers map[string]answer) error {
-	columns := s.object.KeyAndFields(s.object.Cursor, s.object.IsDeleted)
+	columns := s.object.TrackingColumns()
 	task := fetch.Task{Object: s.object, Columns: columns, Selection: filter, Read: &plan.Read{Ranges: []plan.Range{{}}}}
 	task.Rows = func(batch *rows.Batch) error {
 		for i := range batch.Len() {
 			row := batch.Row(i)
-			result := answer{lookup: found, hasCursor: s.object.Cursor != nil}
+			result := answer{lookup: found, hasCursor: s.object.Cursor != nil, matchesFilter: found == reconcile.Present}
 			for c, column := range columns {
 				text := string(batch.Text(row[c]))
 				switch {

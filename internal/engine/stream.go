@@ -26,6 +26,8 @@ type Stream struct {
 	Stateless bool
 	// NeedsKey makes rows without Ids a failure, rather than a table without a key.
 	NeedsKey bool
+	// Optional makes it no failure if the user can never read the object.
+	Optional bool
 
 	// Rows and Deletes count what the destination was given, and Expected is
 	// what Rows will reach, as far as is known.
@@ -36,6 +38,8 @@ type Stream struct {
 	API  fetch.API
 	Took time.Duration
 	Err  error
+	// Refusal stands in place of Err when an optional stream was left out.
+	Refusal error
 
 	object *schema.Object
 	table  rows.Table

@@ -18,7 +18,7 @@ type sweep struct {
 
 func (s *sweep) run(ctx context.Context, step *plan.Step) (plan.Outcome, error) {
 	var err error
-	if step.Lists {
+	if step.KeepsIDs {
 		// Every listed row has just been written, so only leftovers can differ.
 		err = s.comparison.finish(ctx)
 	} else {
@@ -55,7 +55,7 @@ type listingRead struct {
 }
 
 func (l listingRead) run(ctx context.Context, step *plan.Step) (outcome plan.Outcome, err error) {
-	if !step.Lists {
+	if !step.KeepsIDs {
 		return l.read.run(ctx, step)
 	}
 	table := &l.read.rows.source.stream.table

@@ -1,17 +1,18 @@
 // Package follow keeps a replica current for as long as it runs: by polling,
 // and in between by change events.
 //
-// A poll is an ordinary sync. With streaming, a listener keeps one subscription
-// for each object and gathers the Ids that events name in an inbox. Between
-// polls the follower has the engine read those rows. Where events cannot tell
-// what changed, the object is owed a catch-up: a poll, a sweep or a whole read.
+// A poll is an ordinary sync, of the objects that package pace finds due. With
+// streaming, a listener keeps one subscription for each object and gathers the
+// Ids that events name in an inbox. Between polls the follower has the engine
+// read those rows. Where events cannot tell what changed, the object is owed a
+// catch-up: a poll, a sweep or a whole read.
 //
 // Invariants:
 //
 //   - Events move no cursor, so a lost event costs only time until the next poll.
 //   - A replay id is saved only behind the rows and catch-ups that it covers.
 //   - An object takes events only while its last poll or write has succeeded.
-//   - One object's failure is logged and tried again by the next poll. Only a
+//   - One object's failure is logged and tried again by a later poll. Only a
 //     failure of the whole run that waiting cannot mend ends the follower.
 package follow
 
@@ -26,6 +27,7 @@ import (
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/local"
 	"source-salesforce/internal/logs"
+	"source-salesforce/internal/pace"
 	"source-salesforce/internal/plan"
 	"source-salesforce/internal/salesforce"
 )
@@ -73,12 +75,16 @@ type follower struct {
 	// retry is the pause that followed the last failure, or zero after a success.
 	retry    time.Duration
 	nextPoll time.Time
+	pacer    *pace.Pacer
+	// toldInterval is the quiet objects' interval as it was last logged.
+	toldInterval time.Duration
 }
 
 // Run returns nil once ctx ends, with the progress saved. It returns an error
 // only for a failure of the whole run that waiting cannot mend.
 func Run(ctx context.Context, replica *local.Replica, options Options) (err error) {
 	f := &follower{Options: options, replica: replica, ready: map[string]*engine.Stream{}, objects: map[string]progress{}}
+	f.pacer = pace.New(replica.Config.PollInterval)
 	if replica.Config.Streaming {
 		if f.events, err = listen(ctx, replica, options.Log); err != nil {
 			return err
@@ -86,7 +92,7 @@ func Run(ctx context.Context, replica *local.Replica, options Options) (err erro
 		defer f.events.close()
 	}
 	for err == nil && ctx.Err() == nil {
-		err = f.poll(ctx, nil)
+		err = f.pollOnSchedule(ctx)
 		if err == nil {
 			err = f.untilNextPoll(ctx)
 		}
@@ -98,37 +104,38 @@ func Run(ctx context.Context, replica *local.Replica, options Options) (err erro
 }
 
 // poll syncs the named objects, or all of them.
-func (f *follower) poll(ctx context.Context, only []string) error {
-	var streams []*engine.Stream
+func (f *follower) poll(ctx context.Context, only []string) (pollResult, error) {
+	var result pollResult
 	options := f.Sync
 	options.Only = only
-	options.Described = func(described []*engine.Stream) {
-		streams = described
+	options.Described = func(streams []*engine.Stream) {
+		result.streams = streams
+		for _, stream := range streams {
+			result.before = append(result.before, stream.State)
+		}
 		f.prepare(ctx, streams)
 	}
 	if only == nil {
-		f.nextPoll = time.Now().Add(f.replica.Config.PollInterval)
 		clear(f.ready)
 	}
-	report, err := f.replica.Sync(ctx, options)
-	for _, stream := range streams {
+	var err error
+	result.report, err = f.replica.Sync(ctx, options)
+	for _, stream := range result.streams {
 		delete(f.ready, stream.Name)
 		// After a refused mass delete everything else is stored, and the state holds the sweep that is due.
-		if stream.Err == nil || errors.Is(stream.Err, engine.ErrMassDelete) {
+		if stream.Err == nil && stream.Refusal == nil || errors.Is(stream.Err, engine.ErrMassDelete) {
 			f.ready[stream.Name] = stream
 			f.objects[stream.Name] = progress{polled: true}
 		}
 	}
-	switch {
-	case ctx.Err() != nil || report.Halted && fault.KindOf(err) != fault.Transient:
-		return err
-	case err != nil:
-		f.noteFailure(err)
-	case only == nil:
-		f.retry = 0
+	if ctx.Err() != nil || result.report.Halted && fault.KindOf(err) != fault.Transient {
+		return result, err
 	}
-	f.Polled(report)
-	return nil
+	if err != nil {
+		f.noteFailure(err)
+	}
+	f.Polled(result.report)
+	return result, nil
 }
 
 // prepare gives the streams the work that they are owed, and subscribes before they are read.
@@ -201,7 +208,8 @@ func (f *follower) catchUp(ctx context.Context) error {
 	if len(urgent) == 0 {
 		return nil
 	}
-	return f.poll(ctx, urgent)
+	_, err := f.poll(ctx, urgent)
+	return err
 }
 
 // writeEvents writes what events have told of the streams that are ready.

@@ -15,6 +15,8 @@ import (
 // choice is the objects of one run.
 type choice struct {
 	names []string
+	// patterns is what --objects gave.
+	patterns []string
 	// vanished holds those of names that the inventory has and the org no longer shows.
 	vanished []string
 	// byName holds those that are newly taken only because --objects names them.
@@ -37,7 +39,7 @@ func (c *chooser) choose(objects []salesforce.Summary) (*choice, error) {
 	for _, problem := range schema.Misspelt(objects, c.config) {
 		c.log.Warnf("%s", problem)
 	}
-	chosen := &choice{}
+	chosen := &choice{patterns: c.patterns}
 	var omissions schema.Omissions
 	var problems []error
 	for _, object := range objects {
@@ -82,7 +84,7 @@ func (c *chooser) addVanished(chosen *choice, objects []salesforce.Summary) {
 		barred := schema.Barred(item.name, c.config) != ""
 		switch {
 		case shown[strings.ToLower(item.name)] || !c.wants(item.name):
-		case item.dropped() || barred && !item.hasTable:
+		case item.dropped() || item.leftOut || barred && !item.hasTable:
 			chosen.forgotten = append(chosen.forgotten, item.name)
 		case !barred:
 			chosen.names = append(chosen.names, item.name)
@@ -93,7 +95,9 @@ func (c *chooser) addVanished(chosen *choice, objects []salesforce.Summary) {
 
 // wants reports whether the run is meant to cover the object, filters aside.
 func (c *chooser) wants(name string) bool {
-	known := c.inventory.find(name) != nil
+	item := c.inventory.find(name)
+	// An object that is left out has no table to compare, but a sync tries it again.
+	known := item != nil && (!item.leftOut || !c.inventoryOnly)
 	if len(c.patterns) > 0 {
 		return schema.Named(c.patterns, name) || schema.Matches(c.patterns, name) && (known || !c.inventoryOnly)
 	}

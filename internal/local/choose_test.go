@@ -128,6 +128,7 @@ func TestWhichObjectsARunTakes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			chosen, warnings, err := c.given.choose(t)
 			require.NoError(t, err)
+			c.want.patterns = c.given.patterns
 			require.Equal(t, c.want, *chosen)
 			require.Contains(t, warnings, c.warns)
 			require.Equal(t, c.warns == "", warnings == "")

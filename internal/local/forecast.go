@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -51,8 +52,10 @@ type Forecast struct {
 	BulkJobs int64            `json:"bulk_jobs"`
 	Quota    salesforce.Usage `json:"quota"`
 	// Allowed is the calls that are left before the quota guard stops a run.
-	Allowed int64 `json:"calls_allowed"`
-	Fits    bool  `json:"fits"`
+	Allowed int64           `json:"calls_allowed"`
+	Fits    bool            `json:"fits"`
+	Follow  *FollowForecast `json:"follow,omitempty"`
+	LeftOut []LeftOut       `json:"left_out,omitempty"`
 	Failure
 }
 
@@ -77,13 +80,17 @@ func (r *Replica) plan(ctx context.Context, patterns []string, total *Forecast) 
 		return err
 	}
 	streams := r.describe(ctx, chosen, inv)
-	forecasts, shared, err := r.engine.Forecast(ctx, r.ends.File, streams)
+	forecasts, cost, err := r.engine.Forecast(ctx, r.ends.File, streams)
 	if err != nil {
 		return err
 	}
-	total.APICalls = shared
-	total.CallRange = CallRange{FewestCalls: shared, MostCalls: shared}
+	total.APICalls = cost.Shared
+	total.CallRange = CallRange{FewestCalls: cost.Shared, MostCalls: cost.Shared}
+	total.LeftOut = r.leaveOut(streams)
 	for i, forecast := range forecasts {
+		if streams[i].Refusal != nil {
+			continue
+		}
 		object := planned(streams[i], forecast)
 		if object.Rows != nil {
 			total.Rows += *object.Rows
@@ -97,7 +104,8 @@ func (r *Replica) plan(ctx context.Context, patterns []string, total *Forecast) 
 	total.Quota = r.Quota()
 	total.Allowed = max(int64(float64(total.Quota.Max)*r.Config.MaxAPIUsagePercent/100)-total.Quota.Used, 0)
 	total.Fits = total.Quota.Max == 0 || total.APICalls <= total.Allowed
-	return engine.Outcome(streams, nil)
+	total.Follow = forecastFollow(len(streams), cost.IdlePoll, total.Quota, r.Config)
+	return cmp.Or(engine.Outcome(streams, nil), nothingReadable(streams))
 }
 
 func planned(stream *engine.Stream, forecast engine.Forecast) Planned {
@@ -110,7 +118,7 @@ func planned(stream *engine.Stream, forecast engine.Forecast) Planned {
 		if step.Kind == plan.DeleteLog && step.Since.IsZero() {
 			continue // The object has no log to read.
 		}
-		if step.Kind.IsRead() || step.Kind == plan.Sweep && !step.Lists {
+		if step.Kind.IsRead() || step.Kind == plan.Sweep && !step.KeepsIDs {
 			object.Work = append(object.Work, string(step.Kind))
 		}
 		object.Steps = append(object.Steps, PlannedStep{Kind: step.Kind, Fields: slices.Sorted(maps.Keys(step.Read.Fields)), Through: step.After.Through})

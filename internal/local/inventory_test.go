@@ -69,7 +69,8 @@ func TestAStateOfALaterReleaseIsRefusedUntilItsTableIsDropped(t *testing.T) {
 func TestAChosenObjectIsRememberedUntilItIsForgotten(t *testing.T) {
 	file := &memoryFile{settings: map[string]string{}}
 	remember := func(patterns []string, chosen choice) []inventoryItem {
-		require.NoError(t, file.inventory(t).remember(t.Context(), file, patterns, &chosen))
+		chosen.patterns = patterns
+		require.NoError(t, file.inventory(t).remember(t.Context(), file, &chosen))
 		return file.inventory(t).objects
 	}
 	remember([]string{"Lead", "LeadShare"}, choice{names: []string{"Lead", "LeadShare"}, byName: []string{"LeadShare"}})
@@ -82,9 +83,9 @@ func TestAChosenObjectIsRememberedUntilItIsForgotten(t *testing.T) {
 func TestTheSameChoiceAgainWritesNothing(t *testing.T) {
 	file := &memoryFile{settings: map[string]string{}}
 	chosen := &choice{names: []string{"Account"}}
-	require.NoError(t, file.inventory(t).remember(t.Context(), file, nil, chosen))
+	require.NoError(t, file.inventory(t).remember(t.Context(), file, chosen))
 	require.Equal(t, madeForAll, file.inventory(t).madeFor)
 	file.writes = 0
-	require.NoError(t, file.inventory(t).remember(t.Context(), file, nil, chosen))
+	require.NoError(t, file.inventory(t).remember(t.Context(), file, chosen))
 	require.Zero(t, file.writes)
 }

@@ -10,6 +10,8 @@
 //   - An object is written into the inventory before it is first read. From
 //     then on status and verify show it, and sync retries it, whether or not it
 //     has a table. It leaves only when it has no table and is no longer wanted.
+//   - An object that nobody asked for, and that Salesforce refuses for good,
+//     fails no run. It is still shown and retried (leftout.go).
 //   - A table and its columns keep the names that they were first given.
 //   - The file is made only once there is something to put in it.
 package local
@@ -48,6 +50,7 @@ type Client interface {
 	Objects(ctx context.Context) ([]salesforce.Summary, error)
 	Session(ctx context.Context) (auth.Session, error)
 	OrgID(ctx context.Context) (string, error)
+	Permissions(ctx context.Context) (salesforce.Permissions, error)
 	Calls() int64
 	Limits() salesforce.Limits
 	Unguard()
@@ -80,11 +83,13 @@ type Replica struct {
 	engine *engine.Engine
 	// otherOrg is set when the file was filled from another org, and so must be left as it is.
 	otherOrg bool
+	// permissionsChecked holds the objects that an earlier run has checked, which a follower does once.
+	permissionsChecked map[string]bool
 }
 
 // New returns a Replica that has not connected yet.
 func New(cfg *config.Source, ends Ends, log logs.Logger) *Replica {
-	return &Replica{Config: cfg, ends: ends, log: log, logOnce: log.Once()}
+	return &Replica{Config: cfg, ends: ends, log: log, logOnce: log.Once(), permissionsChecked: map[string]bool{}}
 }
 
 // Access is how a Replica holds its DuckDB file.

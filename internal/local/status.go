@@ -38,6 +38,7 @@ type RunStatus struct {
 // Status is what a file holds.
 type Status struct {
 	Objects []ObjectStatus `json:"objects"`
+	LeftOut []LeftOut      `json:"left_out,omitempty"`
 	// Runs starts with the newest.
 	Runs []RunStatus `json:"runs"`
 	Failure
@@ -49,8 +50,11 @@ func ReadStatus(ctx context.Context, file File) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	status := &Status{Objects: []ObjectStatus{}, Runs: []RunStatus{}}
+	status := &Status{Objects: []ObjectStatus{}, LeftOut: inv.leftOutObjects(), Runs: []RunStatus{}}
 	for _, item := range inv.objects {
+		if item.leftOut {
+			continue
+		}
 		object, err := statusOf(ctx, file, item)
 		if err != nil {
 			return nil, err

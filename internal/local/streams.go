@@ -10,6 +10,7 @@ import (
 	"source-salesforce/internal/engine"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/plan"
+	"source-salesforce/internal/preflight"
 	"source-salesforce/internal/rows"
 	"source-salesforce/internal/schema"
 )
@@ -35,20 +36,24 @@ func (r *Replica) boundInventory(ctx context.Context) (*inventory, error) {
 	if err != nil || r.ends.File == nil {
 		return inv, err
 	}
+	if err := inv.settleKeys(ctx, r.ends.File); err != nil {
+		return nil, err
+	}
 	return inv, r.bind(ctx)
 }
 
 // describe makes the streams of the chosen objects.
 func (r *Replica) describe(ctx context.Context, chosen *choice, inv *inventory) []*engine.Stream {
 	tables := schema.Names{}
-	for _, item := range inv.objects {
+	for _, item := range slices.Concat(inv.objects, inv.former) {
 		if r.keepsNames(&item) {
 			tables.Reserve(item.table)
 		}
 	}
 	var streams []*engine.Stream
 	for _, name := range chosen.names {
-		stream := r.newStream(name, inv.find(name))
+		stream := r.newStream(name, cmp.Or(inv.find(name), findItem(inv.former, name)))
+		stream.Optional = r.isOptional(name, chosen.patterns, inv.find(name))
 		stream.Shape = func(object *schema.Object) rows.Table { return nameTable(object, name, &stream.Naming, tables) }
 		if slices.Contains(chosen.vanished, name) {
 			stream.Err = fault.Configf("it is no longer in the org, or the user can no longer query it; its table is kept").
@@ -57,7 +62,16 @@ func (r *Replica) describe(ctx context.Context, chosen *choice, inv *inventory) 
 		streams = append(streams, stream)
 	}
 	r.engine.Describe(ctx, streams, nil)
+	r.warnOfHiddenRows(ctx, chosen.names)
 	return streams
+}
+
+func (r *Replica) warnOfHiddenRows(ctx context.Context, objects []string) {
+	unchecked := slices.DeleteFunc(slices.Clone(objects), func(name string) bool { return r.permissionsChecked[name] })
+	for _, name := range unchecked {
+		r.permissionsChecked[name] = true
+	}
+	preflight.WarnOfHiddenRows(ctx, r.client, unchecked, r.log)
 }
 
 // keepsNames reports that an object's table has names to keep. A dropped table

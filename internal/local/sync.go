@@ -62,7 +62,8 @@ type Synced struct {
 
 // Report is the result of a sync.
 type Report struct {
-	Objects []Synced `json:"objects"`
+	Objects []Synced  `json:"objects"`
+	LeftOut []LeftOut `json:"left_out,omitempty"`
 	Work
 	// Quota is the org's daily API usage at the end.
 	Quota salesforce.Usage `json:"quota"`
@@ -91,7 +92,7 @@ func (r *Replica) Sync(ctx context.Context, options Options) (*Report, error) {
 }
 
 func (r *Replica) sync(ctx context.Context, options Options, report *Report) error {
-	streams, err := r.prepareSync(ctx, options)
+	streams, inv, err := r.prepareSync(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -101,34 +102,44 @@ func (r *Replica) sync(ctx context.Context, options Options, report *Report) err
 		before[i] = file.Changes(stream.Name)
 	}
 	halt := r.engine.Sync(ctx, file, streams, options.Options)
+	report.LeftOut = r.leaveOut(streams)
 	for i, stream := range streams {
+		if stream.Refusal != nil {
+			continue
+		}
 		object := synced(stream, before[i], file.Changes(stream.Name))
 		report.Objects = append(report.Objects, object)
 		report.Read += object.Read
 		report.Rows += object.Rows
 		report.Deletes += object.Deletes
 	}
+	if err := inv.rememberLeftOut(ctx, file, streams, halt != nil); halt == nil {
+		halt = err
+	}
 	report.Halted = halt != nil
-	return engine.Outcome(streams, halt)
+	if options.Only != nil {
+		return engine.Outcome(streams, halt)
+	}
+	return cmp.Or(engine.Outcome(streams, halt), nothingReadable(streams))
 }
 
 // prepareSync chooses the objects, notes them in the file and describes them.
-func (r *Replica) prepareSync(ctx context.Context, options Options) ([]*engine.Stream, error) {
+func (r *Replica) prepareSync(ctx context.Context, options Options) ([]*engine.Stream, *inventory, error) {
 	chosen, inv, err := r.choose(ctx, options.Objects, false)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if r.ends.File == nil {
 		if r.ends.File, err = r.ends.Create(ctx); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		// Another process may have made the file meanwhile, so what it holds is read again.
 		if inv, err = r.boundInventory(ctx); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	if err := inv.remember(ctx, r.ends.File, options.Objects, chosen); err != nil {
-		return nil, err
+	if err := inv.remember(ctx, r.ends.File, chosen); err != nil {
+		return nil, nil, err
 	}
 	if options.Only != nil {
 		chosen.names = slices.DeleteFunc(chosen.names, func(name string) bool { return !schema.Named(options.Only, name) })
@@ -140,7 +151,7 @@ func (r *Replica) prepareSync(ctx context.Context, options Options) ([]*engine.S
 	if options.Described != nil {
 		options.Described(streams)
 	}
-	return streams, nil
+	return streams, inv, nil
 }
 
 func synced(stream *engine.Stream, before, after store.Changes) Synced {
@@ -170,5 +181,9 @@ func (r *Replica) record(ctx context.Context, command string, began time.Time, w
 
 // Apply writes what change events told about streams of earlier syncs. A stream's failure is in its Err.
 func (r *Replica) Apply(ctx context.Context, sets []engine.ChangeSet, options engine.Options) error {
+	// A delete event is written with no call, which would notice a login to another org.
+	if _, err := r.client.Session(ctx); fault.KindOf(err) == fault.Config {
+		return err
+	}
 	return r.engine.Apply(ctx, r.ends.File, sets, options)
 }

@@ -51,6 +51,7 @@ type Verified struct {
 // Verification is the result of Verify.
 type Verification struct {
 	Objects  []Verified `json:"objects"`
+	LeftOut  []LeftOut  `json:"left_out,omitempty"`
 	APICalls int64      `json:"api_calls"`
 	Failure
 }
@@ -85,7 +86,11 @@ func (r *Replica) verify(ctx context.Context, options Options, check engine.Chec
 	if err != nil {
 		return err
 	}
+	result.LeftOut = inv.leftOutObjects()
 	streams := r.describe(ctx, chosen, inv)
+	for _, stream := range streams {
+		stream.Optional = false // Only a sync can settle that an object is left out.
+	}
 	verdicts, err := r.engine.Verify(ctx, r.ends.File, streams, check, options.Options)
 	if verdicts == nil {
 		return err

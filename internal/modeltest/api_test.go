@@ -233,9 +233,11 @@ func (*api) Session(context.Context) (auth.Session, error) { return auth.Session
 
 // The rest saves, counts or forecasts calls, of which the model has none.
 
-func (*api) Halted() error                                        { return nil }
-func (*api) Calls() int64                                         { return 0 }
-func (*api) Limits() salesforce.Limits                            { return salesforce.Limits{} }
+func (*api) Halted() error                                               { return nil }
+func (*api) Calls() int64                                                { return 0 }
+func (*api) Limits() salesforce.Limits                                   { return salesforce.Limits{} }
+func (*api) Permissions(context.Context) (salesforce.Permissions, error) { return nil, nil }
+
 func (*api) Unguard()                                             {}
 func (*api) Close()                                               {}
 func (*api) Own(...string)                                        {}

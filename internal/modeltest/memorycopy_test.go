@@ -77,8 +77,11 @@ func (c *memoryCopy) Patch(_ context.Context, columns []string, batch *rows.Batc
 	t := c.target()
 	for _, values := range valuesOf(columns, batch) {
 		delete(values, "isdeleted")
-		if row, stored := t.rows[values["id"]]; stored && (backfill || row.deletedBy == "") {
-			maps.Copy(row.values, values)
+		row, stored := t.rows[values["id"]]
+		for column, value := range values {
+			if stored && (row.deletedBy == "" || backfill && row.values[column] == "") {
+				row.values[column] = value
+			}
 		}
 	}
 	return nil

@@ -24,7 +24,7 @@ type mutant struct {
 }
 
 var mutants = []mutant{
-	{"a full read deletes expired history", "engine/sweep.go", "if step.Lists {\n\t\t//", "if step.Lists {\n\t\ts.table.judge.policy.Retention.MaxAge = 0\n\t\t//"},
+	{"a full read deletes expired history", "engine/sweep.go", "if step.KeepsIDs {\n\t\t//", "if step.KeepsIDs {\n\t\ts.table.judge.policy.Retention.MaxAge = 0\n\t\t//"},
 	{"a table of the user's is written", "engine/destination.go", "streams[i].Err = stored[k].Refusal", ""},
 	{"a failed commit is not the object's failure", "engine/run.go", "worse(stream.Err, job.commit(p.commits))", "worse(stream.Err, nil)"},
 	{"a keyed table is replaced once DurableId appears", "engine/engine.go", "return schema.KeyID", "return schema.KeyAsDescribed"},

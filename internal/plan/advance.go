@@ -50,7 +50,7 @@ func (p Plan) Advance(step Step, outcome Outcome) Plan {
 	// A read that this plan begins, rather than resumes, reaches the present.
 	begun := p.State.Unfinished == nil && (step.Kind == Whole || step.Kind == Changes)
 	p.readToNow = p.readToNow || begun
-	p.listed = p.listed || step.Lists
+	p.listed = p.listed || step.KeepsIDs
 	p.done = append(slices.Clip(p.done), step.Kind)
 	p.State = state.With(outcome)
 	return p

@@ -13,6 +13,8 @@ type LogReply struct {
 	Covered time.Time
 	// Refusal is Salesforce's reason for not giving the log at all.
 	Refusal string
+	// WindowRefused is set when the reason is the window's start, which no later run would get either.
+	WindowRefused bool
 }
 
 // LogStart is where a look at the delete log that is made now begins.
@@ -66,7 +68,10 @@ func (s State) DeleteGap(now time.Time, reply *LogReply) string {
 // afterDeleteLog moves the start of the next look, and calls for a sweep if this one left a gap.
 func afterDeleteLog(state State, reply *LogReply, goal Goal) State {
 	gap := state.DeleteGap(goal.Now, reply) != ""
+	mayPass := reply != nil && reply.Refusal != "" && !reply.WindowRefused
 	switch {
+	case mayPass && goal.Destination != KeyedTable:
+		// No sweep stands in for the log here, so the next run asks for the same window.
 	case gap || reply == nil || reply.Covered.After(goal.Now):
 		state.DeletesThrough = goal.Now
 	case !reply.Covered.IsZero():

@@ -24,7 +24,7 @@ func withdrawFields(state State, absent []string, goal Goal) State {
 			// Rows written from now on lack the field. If it comes back, it is filled in again.
 			delete(state.Fields, field)
 			state = noteStale(state, field, goal)
-		case slices.Contains(absent, field):
+		case slices.Contains(absent, field) || renamed(field, state.Naming, goal):
 			delete(state.Fields, field)
 		case today != definition:
 			state.Fields[field] = mixedValues
@@ -44,6 +44,29 @@ func withdrawFields(state State, absent []string, goal Goal) State {
 		}
 		if outdated || len(patch.Fields) == 0 {
 			state.Unfinished = nil
+		}
+	}
+	return state
+}
+
+// renamed reports that records would carry a field under another name than the
+// delivered ones did. To their receiver it is a new column.
+func renamed(field string, was Naming, goal Goal) bool {
+	return !goal.Destination.isTable() && was.Style == NamedByCatalog && was.Columns[field] != goal.Naming.Columns[field]
+}
+
+// noteUnread records as stale the table's columns that no state accounts for.
+// The first release forgot a field as soon as it was hidden.
+func noteUnread(state State, columns []string, goal Goal) State {
+	for _, column := range columns {
+		field := column
+		for labelled, name := range state.Naming.Columns {
+			if name == column {
+				field = labelled
+			}
+		}
+		if goal.Fields[field] == "" {
+			state = noteStale(state, field, goal)
 		}
 	}
 	return state

@@ -102,6 +102,8 @@ type Table struct {
 	// AbsentFields lists the fields that have no column as a sync last wrote it:
 	// new ones, and those whose column somebody else has dropped.
 	AbsentFields []string
+	// UnreadColumns lists the columns that a sync made, and that belong to no field of the goal or the state.
+	UnreadColumns []string
 	// RowsAltered is set when somebody else has added, removed or put back rows.
 	RowsAltered bool
 }

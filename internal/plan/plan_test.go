@@ -156,12 +156,12 @@ func TestOnlyAWholeReadFromItsStartServesAsTheSweepsListing(t *testing.T) {
 	goal := goalAt(day(2))
 	goal.Request.Full = true
 	p := New(loaded(t, goalAt(day(1))), intact, goal)
-	require.True(t, stepOf(t, p, Sweep).Lists)
+	require.True(t, stepOf(t, p, Sweep).KeepsIDs)
 
 	read := stepOf(t, p, Whole)
 	read.Read.Ranges[0].AfterID = "001000000000001AAA"
 	resumed := stepOf(t, New(saved(t, read.Progress()), intact, goalAt(day(3))), Sweep)
-	require.False(t, resumed.Lists)
+	require.False(t, resumed.KeepsIDs)
 	require.Equal(t, []Range{{}}, resumed.Read.Ranges)
 }
 

@@ -16,6 +16,10 @@ type Repair struct {
 func NewRepair(stored State, table Table, goal Goal) Repair {
 	before := withdrawClaims(stored, table, goal)
 	before.RereadDue = before.RereadDue || !before.Selection.equal(goal.Selection)
+	if before.Unfinished != nil && before.Unfinished.Kind == Backfill {
+		// A repaired row lacks the fields that are being filled in, and may lie in the part that is done.
+		before.Unfinished = nil
+	}
 	repair := Repair{Before: before, After: before.clone()}
 	// Each row that a refused sweep found gone will have been deleted, or be back.
 	repair.After.Refused = nil

@@ -31,8 +31,8 @@ func New(stored State, table Table, goal Goal) Plan {
 	state.Keyed = state.Keyed && !state.Keyless
 	p.State = state
 	// No run builds on the state of an object that has no cursor and had none.
-	trusted := p.firstLoad || p.Resumable() || stored.Selection.Cursor != ""
-	p.SaveFirst = goal.Destination.TracksDeletes() && trusted && !bytes.Equal(stored.JSON(), state.JSON())
+	builtOn := p.firstLoad || p.Resumable() || stored.Selection.Cursor != ""
+	p.SaveFirst = goal.Destination.TracksDeletes() && builtOn && !bytes.Equal(stored.JSON(), state.JSON())
 	return p
 }
 
@@ -65,17 +65,18 @@ func withdrawClaims(stored State, table Table, goal Goal) State {
 		state = State{}
 	}
 	if state.imported {
-		state = adopt(state, goal)
+		state = takeImported(state, goal)
 	}
 	state = withdrawFields(state, table.AbsentFields, goal)
+	state = noteUnread(state, table.UnreadColumns, goal)
 	state = withdrawTimes(state, goal)
 	state.RereadDue = state.RereadDue || table.RowsAltered
 	state.Naming = goal.Naming
 	return state
 }
 
-// adopt takes another connector's progress to have been made under today's settings.
-func adopt(state State, goal Goal) State {
+// takeImported takes another connector's progress to have been made under today's settings.
+func takeImported(state State, goal Goal) State {
 	var gaps []Range
 	if covered := state.Selection.Start; covered.After(goal.Selection.Start) {
 		gaps = append(gaps, Range{To: covered})

@@ -116,7 +116,11 @@ func (s Selection) clip(ranges ...Range) []Range {
 	return clipped
 }
 
-// Naming keeps the names in a DuckDB file stable.
+// NamedByCatalog is the Style of records. Their Columns holds only the fields
+// that the catalog gives another name than their API name.
+const NamedByCatalog = "catalog"
+
+// Naming keeps the names in a DuckDB file stable, and notes those of records.
 type Naming struct {
 	Style   string            `json:"style,omitempty"`
 	Table   string            `json:"table,omitempty"`

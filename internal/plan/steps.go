@@ -44,8 +44,8 @@ type Step struct {
 	// query them with. Steps that send no such query have no ranges.
 	Read      Read
 	Selection Selection
-	// Lists is set on a Whole read whose Ids are to be kept for the sweep, and on that Sweep.
-	Lists bool
+	// KeepsIDs is set on a Whole read whose Ids are to be kept for the sweep, and on that Sweep.
+	KeepsIDs bool
 	// Since is where a DeleteLog or DeleteLogStart step starts in the log. It is
 	// zero for an object that has none: the step then only notes whether the
 	// recycle bin still reached back to the last run.
@@ -91,7 +91,7 @@ func (p Plan) readStep(during State) Step {
 		step.Selection.SkipDeleted = false
 	}
 	fromTheStart := len(read.Ranges) == 1 && read.Ranges[0] == during.Selection.AllRows()
-	step.Lists = read.Kind == Whole && fromTheStart && p.sweepDue()
+	step.KeepsIDs = read.Kind == Whole && fromTheStart && p.sweepDue()
 	return step
 }
 
@@ -161,7 +161,7 @@ func (p Plan) undeletes() (Step, bool) {
 
 func (p Plan) sweep() (Step, bool) {
 	selection := p.State.Selection
-	step := Step{Kind: Sweep, Selection: selection, Lists: p.listed, during: p.State}
+	step := Step{Kind: Sweep, Selection: selection, KeepsIDs: p.listed, during: p.State}
 	if !p.listed {
 		step.Read.Ranges = []Range{selection.AllRows()}
 	}

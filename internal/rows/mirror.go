@@ -16,8 +16,8 @@ type Mirror interface {
 	// account. Until then Inspect keeps reporting a lost column or altered
 	// rows, even after later writes have added the column again.
 	Acknowledge(ctx context.Context, table Table, state json.RawMessage) error
-	// OpenCopy starts a stream, as Sink.Open does. A table without a key is
-	// replaced whole at Complete.
+	// OpenCopy starts a stream, as Sink.Open does. Its table is made by the
+	// first write. A table without a key is replaced whole at Complete.
 	OpenCopy(ctx context.Context, table Table) (Copy, error)
 	// Reader answers questions about a table without changing the destination.
 	// It works on a destination that is open for reading only.
@@ -39,6 +39,8 @@ type Stored struct {
 	// last wrote them. One that somebody else has dropped, or has dropped and
 	// added again, is not among them.
 	Columns []string
+	// Undeclared names the other columns that the program made for fields.
+	Undeclared []string
 	// RowsAltered is set when somebody else has added, removed or put back
 	// rows since the program last wrote the table.
 	RowsAltered bool
@@ -49,9 +51,9 @@ type Copy interface {
 	Writer
 	Reader
 	// Patch sets the named columns, the key first, in the stored rows where
-	// they differ. It adds no row and revives none. A backfill completes the
-	// current version in the history; any other patch adds a version, and
-	// leaves deleted rows alone.
+	// they differ. It adds no row and revives none. A patch adds a version to
+	// the history and leaves deleted rows alone. But where a backfill only fills
+	// nulls, it completes the current version, and that of a deleted row too.
 	Patch(ctx context.Context, columns []string, batch *Batch, backfill bool) error
 }
 

@@ -79,9 +79,11 @@ type Client struct {
 	mu sync.Mutex
 	// accepted is the last access token that Salesforce took.
 	accepted string
-	clock    time.Time
-	halt     error
-	halted   chan struct{}
+	// orgID is set once a caller has asked for it.
+	orgID  string
+	clock  time.Time
+	halt   error
+	halted chan struct{}
 }
 
 // New returns a client that has made no call yet.
@@ -101,9 +103,6 @@ func New(cfg *config.Source, sessions Sessions, log logs.Logger) *Client {
 
 // Close drops the idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
-
-// Session returns the session in use.
-func (c *Client) Session(ctx context.Context) (auth.Session, error) { return c.sessions.Session(ctx) }
 
 // Root is the path that all resources of the API version start with.
 func (c *Client) Root() string { return c.root }
@@ -173,6 +172,9 @@ func (c *Client) do(ctx context.Context, req request) error {
 func (c *Client) doUnguarded(ctx context.Context, req request) error {
 	session, err := c.sessions.Session(ctx)
 	for renewals := 0; err == nil; renewals++ {
+		if err := c.checkOrg(session); err != nil {
+			return err
+		}
 		failure := c.sendPatiently(ctx, session, req)
 		if !sessionExpired(failure) {
 			return c.classify(failure, req.optional)

@@ -119,24 +119,3 @@ func TotalSize(page json.RawMessage) (int64, error) {
 	}
 	return *head.TotalSize, nil
 }
-
-// OrgID returns the org's Id, or "" when neither the session nor the org tells it.
-func (c *Client) OrgID(ctx context.Context) (string, error) {
-	session, err := c.sessions.Session(ctx)
-	if err != nil || session.OrgID != "" {
-		return session.OrgID, err
-	}
-	var page struct {
-		Records []struct {
-			ID string `json:"Id"`
-		} `json:"records"`
-	}
-	err = c.get(ctx, c.queryPath("query", "SELECT Id FROM Organization"), &page)
-	if err == nil && len(page.Records) > 0 {
-		return page.Records[0].ID, nil
-	}
-	if IsRefusal(err) {
-		err = c.Halted()
-	}
-	return "", err
-}

@@ -6,7 +6,7 @@
 // makes a column of each other one. A Projection says which fields to query for
 // some columns, and rebuilds compound values from their parts. What describes do
 // not tell, such as which objects refuse a plain query or expire their rows, is
-// listed in known.go, derived.go and retention.go.
+// listed in known.go, derived.go, permissions.go and retention.go.
 //
 // The package does no I/O. The key, the cursor and IsDeleted are never left out
 // by a setting, and the same describe and settings always give the same columns.
@@ -14,6 +14,7 @@ package schema
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"maps"
@@ -54,6 +55,9 @@ type Column struct {
 	// path is set for a base64 field whose URL path is built from the Id.
 	path bool
 }
+
+// ErrNoFields is in the chain of Build's error for an object that would have no column.
+var ErrNoFields = errors.New("no field that the user may read")
 
 var cursorFields = []string{"SystemModstamp", "LastModifiedDate", "CreatedDate", "LoginTime"}
 
@@ -139,7 +143,7 @@ func BuildWithKey(describe *salesforce.Describe, key Key, cfg *config.Source, lo
 	})
 	o.addColumns(describe, fields, cfg.FlattenCompounds)
 	if len(o.Columns) == 0 {
-		return nil, fault.Configf("%s has no field that the user may read", o.Name).Fix("Grant field-level access, or leave the object out.")
+		return nil, fault.Configf("%s has %w", o.Name, ErrNoFields).Fix("Grant field-level access, or leave the object out.")
 	}
 	o.Rename(cfg.FieldNames, nil)
 	return o, nil
@@ -213,6 +217,18 @@ func (o *Object) KeyAnd(wanted func(*salesforce.Field) bool) []Column {
 // KeyAndFields is KeyAnd for a list of fields, which may hold nil.
 func (o *Object) KeyAndFields(fields ...*salesforce.Field) []Column {
 	return o.KeyAnd(func(field *salesforce.Field) bool { return slices.Contains(fields, field) })
+}
+
+// TrackingColumns returns the key, and then the cursor and IsDeleted where the
+// object has them, even if a catalog has not selected those.
+func (o *Object) TrackingColumns() []Column {
+	var columns []Column
+	for _, field := range []*salesforce.Field{o.ID, o.Cursor, o.IsDeleted} {
+		if field != nil {
+			columns = append(columns, Column{Name: field.Name, Field: field})
+		}
+	}
+	return columns
 }
 
 // ColumnNames returns the names of the columns, in their order.

@@ -84,6 +84,7 @@ func TestTinyRowGroupsAreMergedUnlessTheTableHasAnIndex(t *testing.T) {
 	table := account()
 	table.History = true
 	plain, indexed := writer(t, db, table), writer(t, db, valueTable(rows.Text, 0))
+	require.NoError(t, indexed.Checkpoint(t.Context(), nil))
 	flush(t, db)
 	ask(t, db, "CREATE INDEX by_value ON t (v)")
 	for id := range commits {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"source-salesforce/internal/rows"
 )
@@ -61,6 +62,14 @@ func (s *session) describe(r *reader) rows.Stored {
 			told.lostColumns = append(told.lostColumns, fold(declared.Name))
 		} else if table.column(declared.Name) != nil {
 			stored.Columns = append(stored.Columns, declared.Name)
+		}
+		delete(registered, fold(declared.Name))
+	}
+	for _, column := range table.columns {
+		// No field's column starts with an underscore, and the flag may be our own.
+		ofField := !strings.HasPrefix(column.name, "_") && !sameName(column.name, flagColumn)
+		if other := registered[fold(column.name)]; other != nil && !other.Lost && ofField {
+			stored.Undeclared = append(stored.Undeclared, column.name)
 		}
 	}
 	s.reported[key] = told

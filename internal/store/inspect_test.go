@@ -145,13 +145,15 @@ func TestStreamOfADroppedTableStaysListed(t *testing.T) {
 	ask(t, db, "DROP TABLE account")
 	assert.Equal(t, "1 gone=true", listed())
 	assert.Equal(t, rows.Stored{}, inspect(t, db, account()))
-	writer(t, db, account())
-	assert.Equal(t, "{} gone=false", listed(), "the new, empty table must not get the old state")
+	reopened := writer(t, db, account())
+	assert.Equal(t, "1 gone=true", listed(), "no table is made before the first write")
+	upsert(t, reopened, "b|false|B|"+day1)
+	assert.Equal(t, "{} gone=false", listed(), "the new table must not get the old state")
 
 	ask(t, db, "DROP TABLE account")
 	require.NoError(t, db.Acknowledge(t.Context(), account(), []byte(`2`)))
 	db = reopen(t, db, Options{})
-	writer(t, db, account())
+	upsert(t, writer(t, db, account()), "c|false|C|"+day1)
 	assert.Equal(t, "2 gone=false", listed(), "a state that knew of the drop stays")
 }
 

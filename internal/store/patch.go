@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"source-salesforce/internal/rows"
 )
@@ -51,10 +50,24 @@ func (l *load) patch(gs segments) {
 		return
 	}
 	name := func(i int) string { return ident(layout.columns[i].Name) }
-	// A deleted row keeps its last values, but may gain those of a new column.
-	count := s.scratch(changed, `SELECT s.* FROM %s s JOIN %s t ON t.%s = s.c0 AND (t._deleted_at IS NULL OR `+strconv.FormatBool(layout.purpose == backfilling)+`)
-		WHERE s.seq IN (SELECT max(seq) FROM %[1]s GROUP BY c0) AND row(%[4]s) IS DISTINCT FROM row(%[5]s)`, stage, table, key,
-		list(patched, func(_, i int) string { return "s." + cell(i) }), list(patched, func(_, i int) string { return "t." + name(i) }))
+	stored := func(_, i int) string { return "t." + name(i) }
+	// A deleted row keeps its last values. A backfill gives it only those that it lacks.
+	patchedValue := func(_, i int) string {
+		return fmt.Sprintf("CASE WHEN t._deleted_at IS NULL OR t.%s IS NULL THEN s.%s ELSE t.%[1]s END", name(i), cell(i))
+	}
+	overwrites := joined(patched, " OR ", func(_, i int) string {
+		return fmt.Sprintf("t.%s IS NOT NULL AND t.%[1]s IS DISTINCT FROM s.%s", name(i), cell(i))
+	})
+	backfill := layout.purpose == backfilling
+	// A row that only gains values had them all along, so they complete its current version.
+	completes := "false"
+	if backfill {
+		completes = fmt.Sprintf("t._deleted_at IS NOT NULL OR NOT (%s)", overwrites)
+	}
+	count := s.scratch(changed, `SELECT s.c0, %[7]s AS completes, %[8]s FROM %[1]s s JOIN %[2]s t ON t.%[3]s = s.c0 AND (t._deleted_at IS NULL OR %[6]t)
+		WHERE s.seq IN (SELECT max(seq) FROM %[1]s GROUP BY c0) AND row(%[4]s) IS DISTINCT FROM row(%[5]s)`,
+		stage, table, key, list(patched, patchedValue), list(patched, stored), backfill, completes,
+		list(patched, func(n, i int) string { return patchedValue(n, i) + " AS " + cell(i) }))
 	if count == 0 {
 		return
 	}
@@ -63,10 +76,11 @@ func (l *load) patch(gs segments) {
 			p, list(patched, func(_, i int) string { return name(i) + " = s." + cell(i) }), now, changed, key, condition)
 	}
 	l.changes.Written += update(table, "true")
-	if l.history != nil && layout.purpose == backfilling {
-		// The row had these values all along, so they complete its current version.
-		update(l.history.fullName, "t._valid_to IS NULL")
-	} else {
-		l.addVersions(now)
+	if l.history == nil {
+		return
 	}
+	if backfill {
+		update(l.history.fullName, "s.completes AND t._valid_to IS NULL")
+	}
+	l.addVersionsFrom(fmt.Sprintf("(FROM %s WHERE _synced_at = %s AND %s IN (SELECT c0 FROM %s WHERE NOT completes))", table, now, key, changed))
 }

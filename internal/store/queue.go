@@ -91,7 +91,10 @@ func (q *queue) open(w *Writer, waitsItself bool) error {
 	w.stream = q.streams[key]
 	w.stream.current = w
 	w.stream.waitsItself = waitsItself
-	q.extend(w)
+	// A mirror's table waits for the first write, so that an object which cannot be read leaves no empty one.
+	if !w.table.mirrored {
+		q.extend(w)
+	}
 	return nil
 }
 
