@@ -1,0 +1,61 @@
+// Package targets turns the names that users give targets into addresses.
+package targets
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"source-salesforce/internal/fault"
+	"source-salesforce/internal/publish"
+)
+
+// kind is one kind of target.
+type kind struct {
+	// schemes holds the words before the colon, the usual one first.
+	schemes []string
+	example string
+	// parse gets the whole text, with its scheme made the usual one. Its errors quote no credentials.
+	parse func(text string) (publish.Address, error)
+}
+
+var kinds = []kind{}
+
+var schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]*:`)
+
+// Parse reads one target. No error repeats the text, which may hold a password.
+func Parse(text string) (publish.Address, error) {
+	// A JDBC URL is what a BI tool shows, and so what people paste.
+	text = strings.TrimPrefix(strings.TrimSpace(text), "jdbc:")
+	prefix := schemePattern.FindString(text)
+	// SQLAlchemy adds its driver, as in postgresql+psycopg.
+	scheme, _, _ := strings.Cut(strings.ToLower(strings.TrimSuffix(prefix, ":")), "+")
+	var examples []string
+	for _, k := range kinds {
+		if slices.Contains(k.schemes, scheme) {
+			return k.parse(k.schemes[0] + ":" + text[len(prefix):])
+		}
+		examples = append(examples, k.example)
+	}
+	switch scheme {
+	case "":
+		return nil, fault.Configf("a target does not start with its kind").Fix("Write it like one of %s.", strings.Join(examples, ", "))
+	case "s3":
+		return nil, fault.Configf("a target in S3 does not name its format").Fix("Write it like parquet:s3://BUCKET/PREFIX.")
+	}
+	return nil, fault.Configf("%q is no kind of target", prefix).Fix("Write it like one of %s.", strings.Join(examples, ", "))
+}
+
+// ParseAll reads several targets, and keeps one of any that are the same.
+func ParseAll(texts []string) (addresses []publish.Address, err error) {
+	for _, text := range texts {
+		address, err := Parse(text)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(addresses, func(other publish.Address) bool { return other.String() == address.String() }) {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses, nil
+}

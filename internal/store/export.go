@@ -1,0 +1,157 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/duckdb/duckdb-go/v2"
+
+	"source-salesforce/internal/logs"
+)
+
+// Export reads a file as of one moment, so that its tables can be copied
+// elsewhere. It never changes the file, and is safe for concurrent use.
+//
+// A process's own locks do not keep it out, so one that has the file open as a
+// DB makes its Export within DB.Aside.
+type Export struct {
+	file *file
+	// original is the attached file, whatever has its path by now. originalLog is nil if it has no log.
+	original, originalLog *os.File
+	lastName              atomic.Int64
+
+	memoryGuard sync.Mutex
+	memoryMB    int
+}
+
+// OpenExport opens the file at path. Working files go to scratchDir, which the caller makes and removes.
+func OpenExport(ctx context.Context, path, scratchDir string, log logs.Logger) (*Export, error) {
+	path, err := ExistingPath(path)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		f, err := newFile(ctx, path, scratchDir, Options{Schema: "main", ReadOnly: true, Snapshot: true, LockWait: defaultLockWait, Log: log})
+		if err != nil {
+			return nil, explain(path, err)
+		}
+		e := &Export{file: f, memoryMB: f.memoryMB}
+		replaced, err := e.attach(ctx)
+		if err == nil && !replaced {
+			return e, nil
+		}
+		if err := errors.Join(err, e.Close()); err != nil {
+			return nil, explain(path, err)
+		}
+	}
+}
+
+// ExistingPath returns the one name that every path to a DuckDB file shares.
+func ExistingPath(path string) (string, error) { return resolve(path, true) }
+
+// attach reports whether a writer put another file in this one's place meanwhile.
+func (e *Export) attach(ctx context.Context) (replaced bool, err error) {
+	if e.original, err = os.Open(e.file.path); err != nil {
+		return false, err
+	}
+	if err := e.file.use(ctx, func(*session) error { return nil }); err != nil {
+		return false, err
+	}
+	if e.originalLog, err = os.Open(e.file.path + walSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	opened, openedErr := e.original.Stat()
+	named, namedErr := os.Stat(e.file.path)
+	return !os.SameFile(opened, named), errors.Join(openedErr, namedErr)
+}
+
+// Close lets go of the file.
+func (e *Export) Close() error {
+	err := e.file.close()
+	// Closing any descriptor of a file drops the process's locks on it, so these come last.
+	_ = e.original.Close()
+	_ = e.originalLog.Close()
+	return err
+}
+
+// Org returns the Id of the org that filled the file, or "" if the file notes none.
+func (e *Export) Org(ctx context.Context) (id string, err error) {
+	err = e.file.use(ctx, func(s *session) error {
+		id = s.setting("org_id")
+		return nil
+	})
+	return id[:min(len(id), shortIDLength)], err
+}
+
+// ScratchPath returns a new name for a working file.
+func (e *Export) ScratchPath(extension string) string {
+	return filepath.Join(e.file.scratchDir, strconv.FormatInt(e.lastName.Add(1), 10)+extension)
+}
+
+// scratchTable returns a new name for a table that every connection of the Export sees.
+func (e *Export) scratchTable() string {
+	return fmt.Sprintf("memory.main.export_%d", e.lastName.Add(1))
+}
+
+func (e *Export) dropScratchTable(name string) {
+	// A table that stays takes only memory that DuckDB can spill, until Close.
+	_, _ = e.file.pool.ExecContext(context.Background(), "DROP TABLE IF EXISTS "+name)
+}
+
+// run gives action a connection of its own. It repeats action with more memory
+// for as long as that runs out, which tables of very many columns need.
+func (e *Export) run(ctx context.Context, action func(*session)) error {
+	conn, err := e.file.pool.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	for {
+		had := e.growMemory(0)
+		s := &session{file: &file{path: e.file.path, options: e.file.options, conn: conn}, ctx: ctx}
+		s.exec("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
+		action(s)
+		if s.err != nil && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if !isType(s.err, duckdb.ErrorTypeOutOfMemory) || diskFull.MatchString(s.err.Error()) || had >= maxMemoryMB {
+			return s.err
+		}
+		if _, err := conn.ExecContext(ctx, fmt.Sprintf("SET memory_limit = '%dMiB'", e.growMemory(had+had/2))); err != nil {
+			return err
+		}
+	}
+}
+
+// growMemory raises the noted limit to at least wanted, and returns it.
+func (e *Export) growMemory(wanted int) int {
+	e.memoryGuard.Lock()
+	defer e.memoryGuard.Unlock()
+	e.memoryMB = max(e.memoryMB, wanted)
+	return e.memoryMB
+}
+
+// Aside commits what has been written, lets go of the file, and stays away from it while work runs.
+func (db *DB) Aside(ctx context.Context, work func()) error {
+	if err := db.queue.await(ctx, db.queue.mark(true)); err != nil {
+		return err
+	}
+	select {
+	case db.file.turn <- struct{}{}:
+		defer func() { <-db.file.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := db.file.detach(); err != nil {
+		return err
+	}
+	work()
+	return nil
+}
