@@ -134,7 +134,9 @@ func (r ExportRows) makePieces(ctx context.Context, pieces chan<- csvPiece) erro
 	for next := int64(0); next < r.table.endRowID && r.atMost > 0; {
 		piece := csvPiece{path: export.ScratchPath(".csv")}
 		some := r.where(fmt.Sprintf("rowid >= %d AND rowid < %d", next, next+span))
-		err := export.run(ctx, func(s *session) { piece.rows = s.execf("COPY (%s) TO %s (%s)", some.query(), literal(piece.path), csvOut) })
+		err := export.run(ctx, func(s *session) {
+			piece.rows = s.execf("COPY (%s) TO %s (%s)", some.query(), literal(piece.path), csvOut)
+		})
 		if err != nil {
 			return explain(piece.path, err)
 		}
