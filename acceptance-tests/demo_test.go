@@ -39,7 +39,7 @@ func TestEveryCommandThatTheServedDemoSuggestsWorks(t *testing.T) {
 			tried++
 		}
 	}
-	require.Equal(t, 8, tried)
+	require.Equal(t, 9, tried)
 	server.signal(syscall.SIGTERM).exits(0)
 	w.run("--version").exits(0).says("source-salesforce version ")
 }

@@ -14,7 +14,7 @@ import (
 	"source-salesforce/internal/local"
 )
 
-// replicaFlags are those that sync, verify and plan share.
+// replicaFlags are those that sync, verify, plan and doctor share.
 type replicaFlags struct {
 	config, db      string
 	objects         []string
@@ -42,15 +42,25 @@ func massDeleteFlag(command *cobra.Command, flags *replicaFlags) {
 	command.Flags().BoolVar(&flags.allowMassDelete, "allow-mass-delete", false, "let a sweep mark over half of an object's rows as deleted")
 }
 
-// withReplica opens the config and the file around a command's work.
-func (a *app) withReplica(ctx context.Context, flags *replicaFlags, access local.Access, work func(*local.Replica, local.Options) error) error {
-	options := local.Options{Options: engine.Options{AllowMassDelete: flags.allowMassDelete}}
+// patterns returns the names and patterns of --objects.
+func (flags *replicaFlags) patterns() ([]string, error) {
+	var patterns []string
 	for _, pattern := range strings.Fields(strings.Join(flags.objects, " ")) {
 		if _, err := path.Match(pattern, ""); err != nil {
-			return fault.Configf("--objects has the broken pattern %q", pattern).Fix("Use * for any text, as in Account*.")
+			return nil, fault.Configf("--objects has the broken pattern %q", pattern).Fix("Use * for any text, as in Account*.")
 		}
-		options.Objects = append(options.Objects, pattern)
+		patterns = append(patterns, pattern)
 	}
+	return patterns, nil
+}
+
+// withReplica opens the config and the file around a command's work.
+func (a *app) withReplica(ctx context.Context, flags *replicaFlags, access local.Access, work func(*local.Replica, local.Options) error) error {
+	patterns, err := flags.patterns()
+	if err != nil {
+		return err
+	}
+	options := local.Options{Objects: patterns, Options: engine.Options{AllowMassDelete: flags.allowMassDelete}}
 	if flags.db == "" && !flags.dbOptional {
 		return fault.Configf("--db is empty").Fix("Give it the path of a DuckDB file.")
 	}

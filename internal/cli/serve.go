@@ -34,6 +34,7 @@ func (a *app) serveDemo(ctx context.Context, org *simorg.Org, dir string) error 
 	}
 	a.printf(`Serving a simulated org at %[4]s until Ctrl-C. In another terminal, try:
 
+  %[1]s doctor   --config %[2]s
   %[1]s plan     --config %[2]s
   %[1]s sync     --config %[2]s --db try.duckdb
   %[1]s verify   --config %[2]s --db try.duckdb --deep
