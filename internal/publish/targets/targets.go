@@ -8,6 +8,7 @@ import (
 
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/publish"
+	"source-salesforce/internal/publish/postgres"
 )
 
 // kind is one kind of target.
@@ -19,7 +20,9 @@ type kind struct {
 	parse func(text string) (publish.Address, error)
 }
 
-var kinds = []kind{}
+var kinds = []kind{
+	{[]string{"postgres", "postgresql"}, "postgres://USER@HOST/DB?schema=salesforce", postgres.Parse},
+}
 
 var schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]*:`)
 
