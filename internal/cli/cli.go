@@ -23,6 +23,7 @@ import (
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/publish"
 )
 
 // Version is the release that this binary is.
@@ -85,7 +86,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 func exitCode(err error) int {
 	kind := fault.KindOf(err)
 	switch {
-	case errors.Is(err, local.ErrDiffers), errors.Is(err, errTooOld):
+	case errors.Is(err, local.ErrDiffers), errors.Is(err, publish.ErrDiffers), errors.Is(err, errTooOld):
 		return exitDiffers
 	case kind == fault.Config:
 		return exitConfig
@@ -104,12 +105,13 @@ func (a *app) root() *cobra.Command {
 Start with "source-salesforce demo", which needs no org.
 
 Exit codes: 0 done; 1 failed; 2 a setting, flag or permission needs changing;
-3 verify found differences, or status found old data; 75 try again later.`,
+3 verify or publish --check found differences, or status found old data;
+75 try again later.`,
 		Version: Version, DisableSuggestions: true, SilenceErrors: true, SilenceUsage: true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	root.AddGroup(&cobra.Group{ID: localGroup, Title: "Local commands:"}, &cobra.Group{ID: airbyteGroup, Title: "Airbyte protocol commands:"})
-	for _, command := range []*cobra.Command{a.demo(), a.login(), a.doctor(), a.plan(), a.sync(), a.verify(), a.status(), a.sql()} {
+	for _, command := range []*cobra.Command{a.demo(), a.login(), a.doctor(), a.plan(), a.sync(), a.verify(), a.publish(), a.status(), a.sql()} {
 		command.GroupID = localGroup
 		root.AddCommand(command)
 	}

@@ -91,7 +91,7 @@ func TestExitCodesFollowTheKindOfFailure(t *testing.T) {
 
 func TestHelpAndVersionNeedNoConfig(t *testing.T) {
 	help := invoke(t).exits(0).stdout
-	for _, command := range []string{"demo", "login", "plan", "sync", "verify", "status", "sql", "spec", "check", "discover", "read", "write", "destination"} {
+	for _, command := range []string{"demo", "login", "plan", "sync", "verify", "publish", "status", "sql", "spec", "check", "discover", "read", "write", "destination"} {
 		assert.Contains(t, help, "\n  "+command+" ")
 		assert.Contains(t, invoke(t, command, "--help").exits(0).stdout, "source-salesforce "+command)
 	}
@@ -110,6 +110,11 @@ func TestAMistypedCommandSaysWhatIsWrong(t *testing.T) {
 		"sync --config c --db=":               "--db is empty",
 		"sync --config c --db d":              "cannot read config c",
 		"login --config c":                    "config c does not exist. Create it",
+		"publish --db d":                      "--to",
+		"publish --db= --to postgres://h/d":   "--db is empty",
+		"publish --db d --to out":             "does not start with its kind",
+		"publish --db d postgres://u:pw@h/d":  "each target needs its own --to",
+		"publish --db d --to postgres://h/d":  "does not exist",
 		"sql --db d":                          "give one query",
 		"status --db d --max-age soon":        "write it like 15m",
 		"status --db d --max-age=-PT1M":       "it is negative",

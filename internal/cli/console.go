@@ -32,8 +32,8 @@ type console struct {
 	stamped bool
 
 	mu sync.Mutex
-	// bars is set while progress bars are drawn, and prints above them.
-	bars io.Writer
+	// aboveBars is set while progress bars are drawn, and prints above them.
+	aboveBars io.Writer
 }
 
 func (c *console) jsonFlag(command *cobra.Command) {
@@ -71,8 +71,8 @@ func (c *console) printLog(level slog.Level, text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	to := c.errOut
-	if c.bars != nil {
-		to = c.bars
+	if c.aboveBars != nil {
+		to = c.aboveBars
 	}
 	_, _ = io.WriteString(to, lines.String()) // there is nowhere left to report a failure
 }

@@ -1,22 +1,16 @@
 package cli
 
 import (
-	"io"
-	"os"
 	"sync"
 
 	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
-	"golang.org/x/term"
 
 	"source-salesforce/internal/engine"
 )
 
 // progress shows each object's rows as they come: as bars on a terminal, and as lines elsewhere.
 type progress struct {
-	*console
-	// display is nil when standard error is no terminal.
-	display *mpb.Progress
+	bars
 
 	turn  sync.Mutex
 	shown map[*engine.Stream]*mpb.Bar
@@ -28,31 +22,8 @@ type progress struct {
 // rowsPerLine is how often a plain line tells of a long read.
 const rowsPerLine = 100_000
 
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
 func (c *console) showProgress() *progress {
-	p := &progress{console: c, shown: map[*engine.Stream]*mpb.Bar{}, told: map[*engine.Stream]int64{}, failures: map[string]bool{}}
-	if isTerminal(c.errOut) {
-		p.display = mpb.New(mpb.WithOutput(c.errOut), mpb.WithWidth(30))
-		c.printAbove(p.display)
-	}
-	return p
-}
-
-func (c *console) printAbove(bars io.Writer) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.bars = bars
-}
-
-func (p *progress) close() {
-	if p.display != nil {
-		p.display.Wait()
-		p.printAbove(nil)
-	}
+	return &progress{bars: c.showBars(), shown: map[*engine.Stream]*mpb.Bar{}, told: map[*engine.Stream]int64{}, failures: map[string]bool{}}
 }
 
 func (p *progress) watch(stream *engine.Stream, event engine.Event) {
@@ -82,10 +53,7 @@ func (p *progress) draw(stream *engine.Stream, event engine.Event, done, expecte
 	}
 	switch event {
 	case engine.Started:
-		// Once the terminal has closed no bar can be added, and the run goes on without.
-		p.shown[stream], _ = p.display.Add(0, mpb.BarStyle().Build(),
-			mpb.PrependDecorators(decor.Name(printable(stream.Name), decor.WCSyncSpaceR)),
-			mpb.AppendDecorators(decor.Any(func(s decor.Statistics) string { return count(s.Current) + " rows" }, decor.WCSyncSpace)))
+		p.shown[stream] = p.add(stream.Name)
 	case engine.Estimated, engine.Advanced:
 		p.shown[stream].SetTotal(max(expected, done), false)
 		p.shown[stream].SetCurrent(done)

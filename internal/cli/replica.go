@@ -14,7 +14,7 @@ import (
 	"source-salesforce/internal/local"
 )
 
-// replicaFlags are those that sync, verify, plan and doctor share.
+// replicaFlags are those that sync, verify, plan, doctor and publish share.
 type replicaFlags struct {
 	config, db      string
 	objects         []string
@@ -27,8 +27,12 @@ type replicaFlags struct {
 
 func (a *app) addReplicaFlags(command *cobra.Command, flags *replicaFlags) {
 	configFlag(command, &flags.config)
-	command.Flags().StringSliceVar(&flags.objects, "objects", nil, "limit this run to these `names` and patterns, such as Account,*__c")
+	objectsFlag(command, flags)
 	a.jsonFlag(command)
+}
+
+func objectsFlag(command *cobra.Command, flags *replicaFlags) {
+	command.Flags().StringSliceVar(&flags.objects, "objects", nil, "limit this run to these `names` and patterns, such as Account,*__c")
 	// An empty shell variable must not turn into a run over every object.
 	command.PreRunE = func(command *cobra.Command, _ []string) error {
 		if command.Flags().Changed("objects") && strings.Trim(strings.Join(flags.objects, ""), " ") == "" {
@@ -54,6 +58,10 @@ func (flags *replicaFlags) patterns() ([]string, error) {
 	return patterns, nil
 }
 
+func emptyDB() error {
+	return fault.Configf("--db is empty").Fix("Give it the path of a DuckDB file.")
+}
+
 // withReplica opens the config and the file around a command's work.
 func (a *app) withReplica(ctx context.Context, flags *replicaFlags, access local.Access, work func(*local.Replica, local.Options) error) error {
 	patterns, err := flags.patterns()
@@ -62,7 +70,7 @@ func (a *app) withReplica(ctx context.Context, flags *replicaFlags, access local
 	}
 	options := local.Options{Objects: patterns, Options: engine.Options{AllowMassDelete: flags.allowMassDelete}}
 	if flags.db == "" && !flags.dbOptional {
-		return fault.Configf("--db is empty").Fix("Give it the path of a DuckDB file.")
+		return emptyDB()
 	}
 	use := config.ForLocal
 	if flags.sealed {
