@@ -349,6 +349,19 @@ func TestWhatTheOrgDoesNotTellIsUnknown(t *testing.T) {
 	assert.Equal(t, Holds, e.result("limits_refusal_is_403"))
 }
 
+func TestARestrictedObjectShowsTheLackOfViewAllDataWhereTheOrgDoesNotTell(t *testing.T) {
+	t.Parallel()
+	for _, object := range []string{"EntitySubscription", "TopicAssignment"} {
+		t.Run(object, func(t *testing.T) {
+			org := newOrg(t, simorg.OrdinaryUser, func(s *simorg.Settings) { s.RefusePermissions = true })
+			define(org, object)
+			e := run(t, org, nil)
+			require.Error(t, e.err)
+			assert.Contains(t, e.said(Problem), "The user lacks View All Data")
+		})
+	}
+}
+
 func TestAnOrgWithoutCompositeCallsIsAskedOneThingAtATime(t *testing.T) {
 	org := newOrg(t)
 	trap := org.Inject(simorg.Fault{Kind: simorg.KindComposite, Status: 500, Times: simorg.Always})

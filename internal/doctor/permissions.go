@@ -57,6 +57,9 @@ var needs = []struct {
 	},
 }
 
+// plainQueryTakesViewAllData lists the objects that refuse a plain query only for want of that permission.
+var plainQueryTakesViewAllData = []string{"EntitySubscription", "FeedComment", "FeedItem", "TopicAssignment"}
+
 // withInferred fills in, from refusals, what the org did not tell.
 func withInferred(told salesforce.Permissions, objects []*object, limitsRefused bool) salesforce.Permissions {
 	granted := salesforce.Permissions{}
@@ -64,7 +67,8 @@ func withInferred(told salesforce.Permissions, objects []*object, limitsRefused 
 		granted[salesforce.ViewSetup] = false
 	}
 	restricted := func(o *object) bool {
-		return o.outcome == refused && o.cause == "MALFORMED_QUERY" && (o.Name == "FeedItem" || o.Name == "FeedComment")
+		turnedDown := o.outcome == refused || o.outcome == readableInPages
+		return turnedDown && o.cause == "MALFORMED_QUERY" && slices.Contains(plainQueryTakesViewAllData, o.Name)
 	}
 	if slices.ContainsFunc(objects, restricted) {
 		granted[salesforce.ViewAllData] = false
