@@ -15,7 +15,7 @@ import (
 func newWorldWithFeeds(t *testing.T) *world {
 	t.Helper()
 	w := newWorld(t, simorg.OrdinaryUser)
-	for _, object := range []string{"Account", "EntitySubscription", "FeedComment", "FeedItem"} {
+	for _, object := range []string{"Account", "EntitySubscription", "FeedComment", "FeedItem", "FeedRevision"} {
 		w.fill(object, 3)
 	}
 	return w
@@ -33,7 +33,7 @@ func TestAnOrdinaryUsersSyncLeavesOutWhatIsRefusedUntilItIsGranted(t *testing.T)
 
 	w.Configure(func(s *simorg.Settings) { s.NoViewAllData = false })
 	assert.NotContains(t, w.sync().output(), "left out")
-	w.requireMirrored("Account", "EntitySubscription", "FeedComment", "FeedItem")
+	w.requireMirrored("Account", "EntitySubscription", "FeedComment", "FeedItem", "FeedRevision")
 	assert.Empty(t, decode[local.Status](t, w.run("status", "--db", w.db, "--json").exits(0).stdout.String()).LeftOut)
 }
 

@@ -21,7 +21,7 @@ func hasSuffix(name string, suffixes ...string) bool {
 var (
 	filterRequired = set(`AccountUserTerritory2View Announcement ApexTypeImplementor AppTabMember
 		CollaborationGroupRecord ColorDefinition ContentFolderItem ContentFolderMember DataStatistics
-		DatacloudDandBCompany EntityParticle FeedRevision FieldDefinition FieldHistoryArchive FlexQueueItem
+		DatacloudDandBCompany EntityParticle FieldDefinition FieldHistoryArchive FlexQueueItem
 		FlowTestView FlowVariableView FlowVersionView IconDefinition IdeaComment NetworkUserHistoryRecent
 		OwnerChangeOptionInfo PicklistValueInfo PlatformAction RelatedListColumnDefinition RelatedListDefinition
 		RelationshipDomain RelationshipInfo SearchLayout SiteDetail UserEntityAccess UserFieldAccess

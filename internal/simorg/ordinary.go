@@ -36,12 +36,15 @@ func (b *binder) checkPermissions(q *query) *apiError {
 	name := q.table.Name
 	_, byID := q.filter.fixed(idField)
 	_, byParent := q.filter.fixed("ParentId")
+	_, byPost := q.filter.fixed("FeedEntityId")
 	needsLimit := q.table.NeedsLimit || name == "TopicAssignment" || name == "EntitySubscription" || strings.HasSuffix(name, "Feed") && !byParent
 	switch {
 	case name == "FeedItem" && !byID:
 		return b.restriction("FeedItem requires a filter by Id")
 	case name == "FeedComment":
 		return b.restriction("directly querying FeedComment is only supported for admin users")
+	case (name == "FeedRevision" || name == "FeedAttachment") && !byPost:
+		return b.restriction("%s requires a filter by FeedEntityId", name)
 	case needsLimit && (q.limit < 0 || q.limit > largestLimit):
 		return b.restriction("%s only allows security evaluation for non-admin users when LIMIT is specified and at most %d", name, largestLimit)
 	}
