@@ -251,7 +251,7 @@ func TestAJobWhosePagesDoNotAddUpFailsAndIsDropped(t *testing.T) {
 	w := newWorld(t, func(s *simorg.Settings) { s.BulkPageRows = 4 })
 	w.set(settings{"api": "bulk"})
 	w.fill("Account", 12)
-	trap := w.Inject(simorg.Fault{Kind: simorg.KindJobResults, Times: simorg.Always, Header: http.Header{"Sforce-Locator": {"null"}}})
+	trap := w.Inject(simorg.Fault{Kind: simorg.KindJobResults, Skip: 1, Times: simorg.Always, Header: http.Header{"Sforce-Locator": {"null"}}})
 	w.local("sync").exits(exitTransient).says("do not add up")
 	require.Empty(t, w.Jobs())
 	trap.Remove()

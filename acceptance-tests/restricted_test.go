@@ -68,3 +68,25 @@ func TestAQueryThatEndsEarlyInSilenceIsCompletedOrFails(t *testing.T) {
 	require.Equal(t, "3000", w.value(`SELECT count(*) FROM oauthtoken`))
 	w.local("verify").exits(exitTransient).says("counts 5600 rows")
 }
+
+func TestAnObjectThatRefusesItsCursorAndOrderIsReadWholeOnEveryRun(t *testing.T) {
+	w := newWorld(t)
+	w.fill("Account", 1)
+	ids := w.fill("NextRelease", 300)
+	var traps []*simorg.Trap
+	for _, clause := range []string{"ORDER BY", "SystemModstamp >"} {
+		traps = append(traps, w.Inject(simorg.Fault{Object: "NextRelease", SOQL: clause, Code: "MALFORMED_QUERY", Times: simorg.Always}))
+	}
+	w.sync().says("in no order")
+	w.requireMirrored("NextRelease")
+
+	w.Update("NextRelease", ids[0], simorg.Values{"Name": "edited"})
+	w.Purge("NextRelease", ids[1])
+	w.Advance(time.Hour)
+	w.sync().says("refuses a filter on SystemModstamp")
+	w.requireMirrored("NextRelease")
+	w.local("verify", "--deep").exits(0)
+	for _, trap := range traps {
+		require.Positive(t, trap.Fired())
+	}
+}

@@ -41,7 +41,7 @@ func (r *reading) byBulkOrREST(ctx context.Context, span *plan.Range, count int6
 	r.fallBack(salesforce.Reason(err))
 	job := span.Job
 	span.Job = nil
-	err = r.byRESTOrLimits(ctx, span, count)
+	err = r.byRESTAnyWay(ctx, span, count)
 	// If REST is down as well, the job may still serve the next run.
 	if err != nil && r.delivered == before && !salesforce.IsRefusal(err) {
 		span.Job = job
@@ -67,7 +67,7 @@ func (r *reading) byBulk(ctx context.Context, span *plan.Range, count int64) (ha
 		return true, err
 	case errors.Is(err, salesforce.ErrJobSpoilt):
 		span.Job = nil
-		return true, err
+		return r.delivered > before, err
 	case errors.Is(err, errShortOfCount):
 		span.Job = nil
 		return false, err

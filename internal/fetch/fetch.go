@@ -8,7 +8,7 @@
 //  3. If Salesforce finds the query too slow, halve the range, by time and then
 //     by Id. If it finds the query too wide, spread the columns over several
 //     queries and join them by Id. If it refuses the query, try a LIMIT, and
-//     page by Id (limited.go).
+//     page by Id (limited.go); then try it with fewer clauses (refused.go).
 //  4. If a query gives fewer rows than were counted (counted.go), cut the range
 //     into slices that each fit one query (slices.go).
 //
@@ -58,7 +58,7 @@ var ErrPlaceholderID = errors.New("its rows have no Ids of their own")
 type Task struct {
 	Object  *schema.Object
 	Columns []schema.Column
-	// Selection gives the row filter and the scope. Its dates are not used:
+	// Selection gives the row filter and the scope. Its dates add no condition:
 	// they are already part of Read's ranges.
 	Selection plan.Selection
 	// Read holds the ranges that are left, and is updated as rows are delivered.
@@ -191,7 +191,7 @@ func (r *reading) readRange(ctx context.Context, span *plan.Range) error {
 	case api == Bulk:
 		return r.byBulkOrREST(ctx, span, count)
 	}
-	err = r.byRESTOrLimits(ctx, span, count)
+	err = r.byRESTAnyWay(ctx, span, count)
 	r.bulkIfMany = false
 	if errors.Is(err, errManyRows) {
 		return r.byBulkOrREST(ctx, span, uncounted)

@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -25,6 +26,7 @@ func TestAShortcutThatKeepsFailingIsLeftForTheSlowerWay(t *testing.T) {
 		"the polls":           {simorg.Fault{Kind: simorg.KindJobPoll, Status: 500}, 5, false},
 		"the list of chunks":  {simorg.Fault{Kind: simorg.KindJobPages, Status: 500}, 2, true},
 		"the job's downloads": {simorg.Fault{Kind: simorg.KindJobResults, Status: 500}, 5, false},
+		"the job's row count": {simorg.Fault{Kind: simorg.KindJobResults, Header: http.Header{"Sforce-Numberofrecords": {"7"}}}, 5, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, config.APIAuto)
