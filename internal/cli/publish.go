@@ -71,8 +71,14 @@ func (a *app) runPublish(ctx context.Context, flags *publishFlags) error {
 	if _, err := store.ExistingPath(flags.db); err != nil {
 		return err
 	}
-	progress := a.showPublishProgress()
-	report, err := publish.Run(ctx, flags.db, addresses, publish.Options{Objects: patterns, Check: flags.check, Watch: progress.watch, Log: a.log()})
-	progress.close()
+	report, err := a.publishWithProgress(ctx, flags.db, addresses, publish.Options{Objects: patterns, Check: flags.check})
 	return cmp.Or(err, a.printPublished(report, flags.check, err))
+}
+
+func (a *app) publishWithProgress(ctx context.Context, path string, addresses []publish.Address, options publish.Options) (*publish.Report, error) {
+	progress := a.showPublishProgress()
+	defer progress.close()
+	options.Watch = progress.watch
+	options.Log = a.log()
+	return publish.Run(ctx, path, addresses, options)
 }

@@ -48,15 +48,19 @@ func (a *age) Set(text string) error {
 func (a *app) status() *cobra.Command {
 	var path string
 	var maxAge age
-	command := a.command("status --db FILE [--max-age 15m]", "Show what a DuckDB file holds, and how fresh it is", func(ctx context.Context) error {
+	command := a.command("status --db FILE [--max-age 15m]", "Show what a DuckDB file holds, and how fresh it and its targets are", func(ctx context.Context) error {
 		return a.reading(ctx, path, func(db *store.DB) error {
 			status, err := local.ReadStatus(ctx, db)
 			if err != nil {
 				return err
 			}
+			targets, err := readTargets(path)
+			if err != nil {
+				return err
+			}
 			err = checkAge(status, maxAge)
 			status.Failure = local.FailureOf(err)
-			return cmp.Or(err, a.printStatus(status))
+			return cmp.Or(err, a.printStatus(status, targets))
 		})
 	})
 	dbFlag(command, &path)
@@ -83,16 +87,16 @@ func checkAge(status *local.Status, maxAge age) error {
 	return &fault.Error{Kind: fault.System, Cause: cause, Remedy: "Check that sync is running, and what its last run said."}
 }
 
-func (a *app) printStatus(status *local.Status) error {
+func (a *app) printStatus(status *local.Status, targets []targetStatus) error {
 	if a.json {
-		return a.printJSON(status)
+		return a.printJSON(struct {
+			*local.Status
+			Targets []targetStatus `json:"targets,omitempty"`
+		}{status, targets})
 	}
 	t := a.table("OBJECT", "TABLE", "LIVE", "DELETED", "AGE", "SYNCED THROUGH", "SWEPT", "FORMULAS REFRESHED")
 	for _, o := range status.Objects {
-		age := "never finished"
-		if !o.SyncedAt.IsZero() {
-			age = time.Since(o.SyncedAt).Round(time.Second).String()
-		}
+		age := ageOf(o.SyncedAt)
 		if o.Unfinished != "" {
 			age += " (" + o.Unfinished + " read under way)"
 		}
@@ -103,7 +107,7 @@ func (a *app) printStatus(status *local.Status) error {
 		a.printDoubts(object.Object, object.Doubts)
 	}
 	a.printLeftOut(status.LeftOut)
-	if err != nil || len(status.Runs) == 0 {
+	if err := cmp.Or(err, a.printTargets(targets)); err != nil || len(status.Runs) == 0 {
 		return err
 	}
 	a.printf("")
@@ -113,6 +117,14 @@ func (a *app) printStatus(status *local.Status) error {
 		t.row(run.Command, moment(run.Started), count(run.Rows), count(run.Deletes), count(run.APICalls), seconds(run.Ended.Sub(run.Started).Seconds()), outcome)
 	}
 	return t.Flush()
+}
+
+// ageOf takes the start of the last run that finished.
+func ageOf(began time.Time) string {
+	if began.IsZero() {
+		return "never finished"
+	}
+	return time.Since(began).Round(time.Second).String()
 }
 
 func (a *app) printDoubts(object string, doubts []local.Doubt) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +11,7 @@ import (
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/follow"
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/publish"
 )
 
 func (a *app) sync() *cobra.Command {
@@ -26,7 +28,9 @@ new fields and formulas. An interrupted run carries on where it stopped.
 
 Without --objects, sync takes the objects that the file holds. If the file was
 first made without --objects, or include_objects is set, it also takes every
-other object that passes the filters.`
+other object that passes the filters.
+
+The targets of the publish setting are brought level with the file afterwards.`
 	a.addReplicaFlags(command, &flags)
 	dbFlag(command, &flags.db)
 	massDeleteFlag(command, &flags)
@@ -35,25 +39,60 @@ other object that passes the filters.`
 	return command
 }
 
+// syncResult is a sync's report, with that of the publish after it. Its failure covers both.
+type syncResult struct {
+	*local.Report
+	Targets []publish.TargetReport `json:"targets,omitempty"`
+}
+
+// syncOnce publishes once the file is closed, so that the two never need their memory together.
 func (a *app) syncOnce(ctx context.Context, flags *replicaFlags, full bool) error {
-	return a.withReplica(ctx, flags, local.Exclusive, func(replica *local.Replica, options local.Options) error {
+	var result syncResult
+	var addresses []publish.Address
+	err := a.withReplica(ctx, flags, local.Exclusive, func(replica *local.Replica, options local.Options) (err error) {
+		if addresses, err = configuredTargets(replica.Config); err != nil {
+			return err
+		}
 		progress := a.showProgress()
+		defer progress.close()
 		options.Watch = progress.watch
 		options.Described = func(streams []*engine.Stream) {
 			for _, stream := range streams {
 				stream.Request.Full = full
 			}
 		}
-		report, err := replica.Sync(ctx, options)
-		progress.close()
-		return cmp.Or(err, a.printReport(report))
+		result.Report, err = replica.Sync(ctx, options)
+		return err
 	})
+	if result.Report == nil {
+		return err
+	}
+	var unprinted error
+	if !a.json {
+		unprinted = a.printReport(result.Report)
+	}
+	worthPublishing := err == nil || result.MadeProgress() && ctx.Err() == nil
+	if worthPublishing {
+		published, failure := a.publishWithProgress(ctx, flags.db, addresses, publish.Options{})
+		result.Targets = published.Targets
+		err = errors.Join(err, failure)
+	}
+	result.Failure = local.FailureOf(err)
+	return cmp.Or(err, unprinted, a.printSyncResult(result))
+}
+
+// printSyncResult prints all of the JSON, or the text that follows the sync's table.
+func (a *app) printSyncResult(result syncResult) error {
+	if a.json {
+		return a.printJSON(result)
+	}
+	for _, target := range result.Targets {
+		a.printf("%s", printable(summary(&target)))
+	}
+	return nil
 }
 
 func (a *app) printReport(report *local.Report) error {
-	if a.json {
-		return a.printJSON(report)
-	}
 	if len(report.Objects) == 0 {
 		return nil
 	}
@@ -78,7 +117,16 @@ func (a *app) printReport(report *local.Report) error {
 func (a *app) follow(ctx context.Context, flags *replicaFlags, full bool) error {
 	a.stamped = true
 	err := a.withReplica(ctx, flags, local.Shared, func(replica *local.Replica, options local.Options) error {
-		return follow.Run(ctx, replica, follow.Options{Sync: options, Full: full, Log: a.log(), Polled: a.printPoll})
+		addresses, err := configuredTargets(replica.Config)
+		if err != nil {
+			return err
+		}
+		return follow.Run(ctx, replica, follow.Options{
+			Sync: options, Full: full, Log: a.log(), Polled: a.printPoll, Targets: addresses,
+			Publish: func(ctx context.Context, address publish.Address) error {
+				return a.publishWhileFollowing(ctx, flags.db, address)
+			},
+		})
 	})
 	switch {
 	case err == nil:

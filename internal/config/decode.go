@@ -92,6 +92,8 @@ func (d *decoder) set(key string, value json.RawMessage, property *jsonschema.Sc
 	switch into := into.(type) {
 	case *[]string:
 		*into = d.names(key, value)
+	case *targetList:
+		*into = d.targets(key, value)
 	case *[]Criterion:
 		*into = decodeList[Criterion](d, key, value)
 	case *[]namedObject:
@@ -147,6 +149,19 @@ func (d *decoder) names(key string, value json.RawMessage) []string {
 		}
 	}
 	return names
+}
+
+// targets takes a list of strings, or one string.
+func (d *decoder) targets(key string, value json.RawMessage) targetList {
+	if value[0] == '"' {
+		text, _ := scalar(value)
+		return targetList{text}
+	}
+	var targets targetList
+	if json.Unmarshal(value, &targets) != nil {
+		d.refuse(key, fault.Configf("is not a list of targets").Fix(`Write it like ["parquet:out", "postgres://USER@HOST/DB"].`))
+	}
+	return targets
 }
 
 func decodeList[T any](d *decoder, key string, value json.RawMessage) []T {

@@ -92,6 +92,11 @@ func (d document) with(key, text string) document {
 	return d
 }
 
+// without returns a copy that lacks key.
+func (d document) without(key string) document {
+	return slices.DeleteFunc(slices.Clone(d), func(m member) bool { return m.is(key) })
+}
+
 func (d document) json() json.RawMessage {
 	members := make([]string, len(d))
 	for i, m := range d {

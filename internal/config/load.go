@@ -33,6 +33,10 @@ func Load(path string, use Use, log logs.Logger) (*Source, error) {
 	}
 	d := newDecoder(path, log, foreignKeys...)
 	doc := file.settings(d)
+	if use == ForAirbyte {
+		// No protocol command publishes, so not even a mistake in that setting may stop one.
+		doc = doc.without("publish")
+	}
 	var s settings
 	d.decode("", doc, &s)
 	source := &Source{File: file, Credentials: d.credentials(s.loginSettings, use)}
@@ -107,6 +111,7 @@ func (d *decoder) fillAPI(source *Source, s apiSettings) {
 func (d *decoder) fillSync(source *Source, s syncSettings) {
 	source.HardDelete = s.DeleteMode == "hard"
 	source.SweepInterval = time.Duration(s.SweepInterval)
+	source.Publish = s.Publish
 	source.PollInterval = d.positive("poll_interval", s.PollInterval)
 	source.FollowAPIPercent = s.FollowAPIPercent
 	source.Streaming = s.Streaming

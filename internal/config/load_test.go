@@ -62,6 +62,25 @@ func TestDefaults(t *testing.T) {
 	assert.Equal(t, 24*time.Hour, local.FormulaRefreshInterval)
 }
 
+func TestTargetsAreKeptWholeAndOnlyForLocalCommands(t *testing.T) {
+	for value, want := range map[string][]string{
+		`["csv:a,b", "parquet:c"]`: {"csv:a,b", "parquet:c"},
+		`"csv:a,b"`:                {"csv:a,b"},
+		`""`:                       nil,
+	} {
+		source, logged, err := load(t, ForLocal, login, `"publish":`+value)
+		require.NoError(t, err)
+		assert.Equal(t, want, source.Publish)
+		assert.Empty(t, logged)
+		assert.Empty(t, clean(t, login, `"publish":`+value).Publish)
+	}
+	const broken = `"publish":[{"url":"postgres://me:hidden-password@localhost/crm"}]`
+	_, _, err := load(t, ForLocal, login, broken)
+	require.ErrorContains(t, err, "publish is not a list of targets")
+	assert.NotContains(t, err.Error(), "hidden-password")
+	clean(t, login, broken)
+}
+
 const everySetting = `"api":"rest","api_version":"60.0","bulk_poll_interval":"PT2S","bulk_page_rows":500,"stall_timeout":"PT3S",
 	"retry_delay":"PT0.01S","max_api_usage_percent":99.5,"start_date":"2020-01-02","end_date":"2021-01-02T03:04:05Z",
 	"lookback_window":"PT0S","object_filter":"minimal","include_objects":["A*"],"exclude_objects":["*Feed"],"only_included":true,

@@ -109,10 +109,15 @@ type apiSettings struct {
 	RetryDelay duration `json:"retry_delay" jsonschema:"title=Retry delay,default=PT1S" jsonschema_description:"The pause before the second of five attempts. It doubles each time."`
 }
 
+// targetList is not split at commas, which a path or a URL may hold.
+type targetList []string
+
 type syncSettings struct {
 	DeleteMode string `json:"delete_mode" jsonschema:"title=Delete mode,default=soft,enum=soft,enum=hard" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"soft marks a deleted row and keeps its values; hard removes it."`
 
 	SweepInterval interval `json:"sweep_interval" jsonschema:"title=Sweep interval,default=P7D,example=never" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"How often all of an object's Ids are compared with the org, for deletes that no log shows and rows that became visible. never turns it off."`
+
+	Publish targetList `json:"publish" jsonschema:"title=Targets to publish to" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"Targets, such as parquet:out or postgres://USER@HOST/DB, that are brought level with the file after every sync and every cycle of --follow."`
 
 	PollInterval duration `json:"poll_interval" jsonschema:"title=Poll interval,default=PT5M" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"For --follow: the time between cycles."`
 

@@ -88,6 +88,9 @@ type Source struct {
 	// FormulaRefreshInterval has the default of the command that loaded it.
 	FormulaRefreshInterval time.Duration
 
+	// Publish holds the targets as they were written, which may be with a password. It is empty ForAirbyte.
+	Publish []string
+
 	PollInterval time.Duration
 	// FollowAPIPercent is the share of the org's daily calls that idle polling may use.
 	FollowAPIPercent float64

@@ -7,6 +7,8 @@
 // read those rows. Where events cannot tell what changed, the object is owed a
 // catch-up: a poll, a sweep or a whole read.
 //
+// Targets are published after each poll, and at a slower pace after events.
+//
 // Invariants:
 //
 //   - Events move no cursor, so a lost event costs only time until the next poll.
@@ -14,6 +16,7 @@
 //   - An object takes events only while its last poll or write has succeeded.
 //   - One object's failure is logged and tried again by a later poll. Only a
 //     failure of the whole run that waiting cannot mend ends the follower.
+//   - A target's failure is logged and tried again, and never ends the follower.
 package follow
 
 import (
@@ -29,6 +32,7 @@ import (
 	"source-salesforce/internal/logs"
 	"source-salesforce/internal/pace"
 	"source-salesforce/internal/plan"
+	"source-salesforce/internal/publish"
 	"source-salesforce/internal/salesforce"
 )
 
@@ -40,7 +44,10 @@ type Options struct {
 	Full bool
 	// Polled gets the report of each poll.
 	Polled func(*local.Report)
-	Log    logs.Logger
+	// Targets are kept level with the file by Publish, which has the file to itself.
+	Targets []publish.Address
+	Publish func(context.Context, publish.Address) error
+	Log     logs.Logger
 }
 
 // progress is what a follower remembers of one object between polls.
@@ -78,6 +85,7 @@ type follower struct {
 	pacer    *pace.Pacer
 	// toldInterval is the quiet objects' interval as it was last logged.
 	toldInterval time.Duration
+	outlets      []outlet
 }
 
 // Run returns nil once ctx ends, with the progress saved. It returns an error
@@ -85,6 +93,9 @@ type follower struct {
 func Run(ctx context.Context, replica *local.Replica, options Options) (err error) {
 	f := &follower{Options: options, replica: replica, ready: map[string]*engine.Stream{}, objects: map[string]progress{}}
 	f.pacer = pace.New(replica.Config.PollInterval)
+	for _, address := range options.Targets {
+		f.outlets = append(f.outlets, outlet{address: address})
+	}
 	if replica.Config.Streaming {
 		if f.events, err = listen(ctx, replica, options.Log); err != nil {
 			return err
@@ -135,6 +146,11 @@ func (f *follower) poll(ctx context.Context, only []string) (pollResult, error) 
 		f.noteFailure(err)
 	}
 	f.Polled(result.report)
+	if result.report.MadeProgress() {
+		for i, target := range f.outlets {
+			f.outlets[i] = target.afterPoll()
+		}
+	}
 	return result, nil
 }
 
@@ -167,18 +183,16 @@ func (f *follower) noteFailure(err error) {
 	f.Log.Warnf("%v\nStill following; the next poll is in %v", err, max(time.Until(f.nextPoll), 0).Round(time.Second))
 }
 
-// untilNextPoll writes events as they come, until the next poll is due.
+// untilNextPoll publishes, and writes events as they come, until the next poll is due.
 func (f *follower) untilNextPoll(ctx context.Context) error {
-	waiting, stop := context.WithDeadline(ctx, f.nextPoll)
-	defer stop()
-	if f.events == nil {
-		<-waiting.Done()
-		return nil
+	if f.events != nil {
+		f.events.inbox.wake() // Events may have been waiting for the poll to end.
 	}
-	f.events.inbox.wake() // Events may have been waiting for the poll to end.
 	nextWrite := time.Now()
-	for f.events.inbox.await(waiting, nextWrite) {
-		deadline := f.nextPoll
+	for f.publishDue(ctx); ctx.Err() == nil && time.Now().Before(f.nextPoll); f.publishDue(ctx) {
+		if !f.awaitEvents(ctx, nextWrite) {
+			continue
+		}
 		began := time.Now()
 		if err := f.catchUp(ctx); err != nil {
 			return err
@@ -186,12 +200,20 @@ func (f *follower) untilNextPoll(ctx context.Context) error {
 		if err := f.writeEvents(ctx); err != nil {
 			return err
 		}
-		if f.nextPoll.Before(deadline) {
-			return f.untilNextPoll(ctx)
-		}
 		nextWrite = began.Add(gatherTime(f.replica.Quota(), f.replica.Config))
 	}
 	return nil
+}
+
+// awaitEvents waits for events, and for the earliest time to write them. It returns false if other work is due first.
+func (f *follower) awaitEvents(ctx context.Context, earliest time.Time) bool {
+	waiting, stop := context.WithDeadline(ctx, f.nextWork())
+	defer stop()
+	if f.events == nil {
+		<-waiting.Done()
+		return false
+	}
+	return f.events.inbox.await(waiting, earliest)
 }
 
 // catchUp polls the objects whose events have asked for a catch-up.
@@ -220,6 +242,9 @@ func (f *follower) writeEvents(ctx context.Context) error {
 	}
 	if err := f.replica.Apply(ctx, sets, f.Sync.Options); err != nil {
 		return err
+	}
+	for i := range f.outlets {
+		f.outlets[i].behind = true
 	}
 	var failed []*engine.Stream
 	for _, set := range sets {

@@ -72,6 +72,7 @@ func (in *inbox) await(ctx context.Context, earliest time.Time) bool {
 	case <-time.After(max(time.Until(earliest), settleTime)):
 		return true
 	case <-ctx.Done():
+		in.wake() // The events are still there for the next wait.
 		return false
 	}
 }

@@ -42,6 +42,7 @@ type File interface {
 	BindOrg(ctx context.Context, orgID, instanceURL string) error
 	RecordRun(ctx context.Context, run store.Run) error
 	Runs(ctx context.Context, limit int) ([]store.Run, error)
+	Aside(ctx context.Context, work func()) error
 	Close() error
 }
 
@@ -156,6 +157,11 @@ func (r *Replica) Close() error {
 		return nil
 	}
 	return r.ends.File.Close()
+}
+
+// Aside runs work, which may open the file for reading, while the Replica stays away from it.
+func (r *Replica) Aside(ctx context.Context, work func()) error {
+	return r.ends.File.Aside(ctx, work)
 }
 
 // connect starts a run: a failure that halted the last one is forgotten.

@@ -71,6 +71,11 @@ type Report struct {
 	Halted bool `json:"-"`
 }
 
+// MadeProgress reports whether any object was brought up to date, or at least had rows written.
+func (r *Report) MadeProgress() bool {
+	return slices.ContainsFunc(r.Objects, func(object Synced) bool { return object.Error == "" || object.Rows+object.Deletes > 0 })
+}
+
 // Sync brings the file up to date. It returns a report even when it fails.
 func (r *Replica) Sync(ctx context.Context, options Options) (*Report, error) {
 	began := time.Now()

@@ -47,6 +47,11 @@ func (m *memoryFile) open(hardDelete bool) local.File {
 	return m
 }
 
+func (*memoryFile) Aside(_ context.Context, work func()) error {
+	work()
+	return nil
+}
+
 func (m *memoryFile) read(name string) *table               { return m.tables[name].clone() }
 func (*memoryFile) currentVersions(string) ([]string, bool) { return nil, false }
 func (m *memoryFile) dropTable(name string)                 { delete(m.tables, name) }
