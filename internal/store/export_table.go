@@ -151,6 +151,9 @@ func (t *ExportTable) without(unwanted func(ExportColumn) bool) *ExportTable {
 	return &narrow
 }
 
+// wholeNumbers finds 15.0 and -0.0 in JSON, which jsonb may give back as 15 and 0.0. Its first group passes over strings.
+const wholeNumbers = `("(?:[^"\\]|\\.)*")|-(0)\.0\b|(\d)\.0\b`
+
 // rowHash is the expression that sums up a row whose cells value gives. A table
 // without a key is stamped anew by every sync, so there the stamp does not count.
 func (t *ExportTable) rowHash(value func(int, ExportColumn) string) string {
@@ -159,8 +162,8 @@ func (t *ExportTable) rowHash(value func(int, ExportColumn) string) string {
 		switch {
 		case t.Key == "" && sameName(column.Name, syncedAtColumn):
 		case column.Kind == rows.JSON:
-			// A target may keep JSON in an order and a spacing of its own.
-			cells = append(cells, fmt.Sprintf("json_normalize(%s)", value(i, column)))
+			// A target may keep JSON in an order, a spacing and a spelling of numbers of its own.
+			cells = append(cells, fmt.Sprintf(`regexp_replace(json_normalize(%s), '%s', '\1\2\3', 'g')`, value(i, column), wholeNumbers))
 		default:
 			cells = append(cells, value(i, column))
 		}
