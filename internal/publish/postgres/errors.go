@@ -18,7 +18,7 @@ type advice struct {
 const (
 	dependentObjects    = "2BP01"
 	featureNotSupported = "0A000"
-	leaveFieldsOut      = "Leave fields out with block_fields, or the object with --objects."
+	leaveFieldsOut      = "Leave fields out with exclude_fields and load the table afresh, or the object with --objects."
 	publishAgain        = "Publish again."
 	dropDependents      = "Drop what depends on the column, publish, and make it again. The program drops nothing of yours."
 )
