@@ -35,16 +35,18 @@ var sections = []section{
 	{"calls", (*bench).calls},
 	{"network", (*bench).network},
 	{"streaming", (*bench).streaming},
+	{"publish", (*bench).publish},
+	{"publish-scale", (*bench).publishScale},
 	{"scale", (*bench).scale},
 	{"soak", (*bench).soak},
 }
 
 func main() {
 	b := &bench{}
-	flag.IntVar(&b.rows, "rows", 500_000, "rows of the speed section")
+	flag.IntVar(&b.rows, "rows", 500_000, "rows of the speed and publish sections")
 	flag.IntVar(&b.runs, "runs", 3, "timed runs of each measure; the median counts")
 	flag.StringVar(&b.binary, "binary", "", "the binary to measure; by default the module is built")
-	only := flag.String("only", "speed,text,rows,repeats,lines,calls,network,streaming", "the sections to run; scale and soak are long, and run only when named")
+	only := flag.String("only", "speed,text,rows,repeats,lines,calls,network,streaming,publish", "the sections to run; scale, publish-scale and soak are long, and run only when named")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ",")); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

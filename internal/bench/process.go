@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -42,11 +43,17 @@ func (b *bench) pipeline(commands ...[]string) (sample, error) {
 }
 
 // pipelineFrom is pipeline with an input for the first command, which it closes.
-func (b *bench) pipelineFrom(input *os.File, commands ...[]string) (s sample, err error) {
+func (b *bench) pipelineFrom(input *os.File, commands ...[]string) (sample, error) {
+	return b.pipelineTo(nil, input, commands...)
+}
+
+// pipelineTo is pipelineFrom with a writer for what the last command prints.
+func (b *bench) pipelineTo(printed io.Writer, input *os.File, commands ...[]string) (s sample, err error) {
 	var processes []*exec.Cmd
 	began := time.Now()
 	for i, args := range commands {
 		process := exec.Command(b.binary, args...)
+		process.Stdout = printed
 		process.Stderr = &bytes.Buffer{}
 		var next, output *os.File
 		if i < len(commands)-1 {

@@ -4,7 +4,7 @@
 // Importing it replaces the variables from which PostgreSQL, AWS and Iceberg
 // clients take their hosts and credentials. Code under test, and any process
 // that a test starts, then finds the test servers' credentials in the usual
-// places, and never a developer's own. Only tests may import it.
+// places, and never a developer's own. Only tests and the benchmark may import it.
 package testservers
 
 import (
@@ -90,6 +90,15 @@ func Secret() string {
 		return secret
 	}
 	return "no-test-servers"
+}
+
+// Addresses has the host:port of servers, and the folder of their clients.
+type Addresses struct{ Postgres, Iceberg, Programs string }
+
+// Running is for the benchmark, which has no test to skip or clean up after.
+func Running() (servers Addresses, running bool) {
+	servers = Addresses{Postgres: address(postgresPort), Iceberg: address(icebergPort), Programs: os.Getenv("TESTSERVERS_BIN")}
+	return servers, os.Getenv(postgresPort) != ""
 }
 
 // address gives port 0, where nothing can listen, for a server that is not running.
