@@ -9,6 +9,7 @@ import (
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/publish"
 	"source-salesforce/internal/publish/postgres"
+	"source-salesforce/internal/publish/snapshot"
 )
 
 // kind is one kind of target.
@@ -21,6 +22,7 @@ type kind struct {
 }
 
 var kinds = []kind{
+	{[]string{"duckdb"}, snapshot.Example, snapshot.Parse},
 	{[]string{"postgres", "postgresql"}, "postgres://USER@HOST/DB?schema=salesforce", postgres.Parse},
 }
 
