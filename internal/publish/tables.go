@@ -106,6 +106,11 @@ func (j *tableJob) write(ctx context.Context, chosen action) error {
 		defer change.Delta.Close()
 		result, sent, removed = Patched, change.Delta.Changed, change.Delta.Removed
 	}
+	if traits.Encoding.Spreadsheet {
+		if sent, err = change.Rows.Count(ctx); err != nil {
+			return err
+		}
+	}
 	advance, end := j.watch(sent)
 	defer end()
 	change.Rows = change.Rows.Watched(advance)

@@ -52,6 +52,8 @@ func (e Encoding) apply(column ExportColumn) ExportColumn {
 	if e.Spreadsheet && (kind == rows.Text || kind == rows.JSON) {
 		starts := list([]byte(FormulaStarts), func(_ int, b byte) string { return fmt.Sprint(b) })
 		column.value = fmt.Sprintf(`CASE WHEN unicode(%s) IN (%s) THEN '''' || %[1]s ELSE %[1]s END`, column.value, starts)
+		// A spreadsheet may also split at a semicolon or a tab, and run what follows.
+		column.quoted = true
 	}
 	return column
 }

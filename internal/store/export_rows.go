@@ -135,7 +135,7 @@ func (r ExportRows) makePieces(ctx context.Context, pieces chan<- csvPiece) erro
 		piece := csvPiece{path: export.ScratchPath(".csv")}
 		some := r.where(fmt.Sprintf("rowid >= %d AND rowid < %d", next, next+span))
 		err := export.run(ctx, func(s *session) {
-			piece.rows = s.execf("COPY (%s) TO %s (%s)", some.query(), literal(piece.path), csvOut)
+			piece.rows = s.execf("COPY (%s) TO %s (%s)", some.query(), literal(piece.path), r.table.csvOptions())
 		})
 		if err != nil {
 			return explain(piece.path, err)
@@ -153,6 +153,14 @@ func (r ExportRows) makePieces(ctx context.Context, pieces chan<- csvPiece) erro
 		}
 	}
 	return nil
+}
+
+func (t *ExportTable) csvOptions() string {
+	quoted := t.without(func(column ExportColumn) bool { return !column.quoted }).Columns
+	if len(quoted) == 0 {
+		return csvOut
+	}
+	return csvOut + ", FORCE_QUOTE (" + list(quoted, func(_ int, column ExportColumn) string { return ident(column.Name) }) + ")"
 }
 
 // nextSpan aims at pieceBytes, given that the last span of row ids made so many bytes.

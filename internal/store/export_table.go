@@ -41,6 +41,8 @@ type ExportColumn struct {
 
 	// value is the expression that gives the column from the stored row.
 	value string
+	// quoted is set for a column whose cells a CSV always has in quotes.
+	quoted bool
 }
 
 func (c ExportColumn) sqlType() sqlType {

@@ -8,6 +8,7 @@ import (
 
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/publish"
+	"source-salesforce/internal/publish/csv"
 	"source-salesforce/internal/publish/parquet"
 	"source-salesforce/internal/publish/postgres"
 	"source-salesforce/internal/publish/snapshot"
@@ -25,6 +26,7 @@ type kind struct {
 var kinds = []kind{
 	{[]string{"duckdb"}, snapshot.Example, snapshot.Parse},
 	{[]string{"parquet"}, parquet.Example, parquet.Parse},
+	{[]string{"csv"}, csv.Example, csv.Parse},
 	{[]string{"postgres", "postgresql"}, "postgres://USER@HOST/DB?schema=salesforce", postgres.Parse},
 }
 
