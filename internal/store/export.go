@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"sync"
 	"sync/atomic"
 
 	"github.com/duckdb/duckdb-go/v2"
@@ -27,8 +26,10 @@ type Export struct {
 	original, originalLog *os.File
 	lastName              atomic.Int64
 
-	memoryGuard sync.Mutex
-	memoryMB    int
+	// turn admits one statement at a time, since each may hold a row group of long
+	// cells for every thread. It also guards memoryMB.
+	turn     chan struct{}
+	memoryMB int
 }
 
 // OpenExport opens the file at path. Working files go to scratchDir, which the caller makes and removes.
@@ -42,7 +43,8 @@ func OpenExport(ctx context.Context, path, scratchDir string, log logs.Logger) (
 		if err != nil {
 			return nil, explain(path, err)
 		}
-		e := &Export{file: f, memoryMB: f.memoryMB}
+		// Blocks are read once, so a cache as large as a writer's would only be filled.
+		e := &Export{file: f, turn: make(chan struct{}, 1), memoryMB: f.memoryMB * 3 / 4}
 		replaced, err := e.attach(ctx)
 		if err == nil && !replaced {
 			return e, nil
@@ -61,7 +63,11 @@ func (e *Export) attach(ctx context.Context) (replaced bool, err error) {
 	if e.original, err = os.Open(e.file.path); err != nil {
 		return false, err
 	}
-	if err := e.file.use(ctx, func(*session) error { return nil }); err != nil {
+	err = e.file.use(ctx, func(s *session) error {
+		s.execf("SET memory_limit = '%dMiB'", e.memoryMB)
+		return nil
+	})
+	if err != nil {
 		return false, err
 	}
 	if e.originalLog, err = os.Open(e.file.path + walSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -108,34 +114,32 @@ func (e *Export) dropScratchTable(name string) {
 // run gives action a connection of its own. It repeats action with more memory
 // for as long as that runs out, which tables of very many columns need.
 func (e *Export) run(ctx context.Context, action func(*session)) error {
+	select {
+	case e.turn <- struct{}{}:
+		defer func() { <-e.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	conn, err := e.file.pool.Conn(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = conn.Close() }()
 	for {
-		had := e.growMemory(0)
 		s := &session{file: &file{path: e.file.path, options: e.file.options, conn: conn}, ctx: ctx}
 		s.exec("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
 		action(s)
 		if s.err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if !isType(s.err, duckdb.ErrorTypeOutOfMemory) || diskFull.MatchString(s.err.Error()) || had >= maxMemoryMB {
+		if !isType(s.err, duckdb.ErrorTypeOutOfMemory) || diskFull.MatchString(s.err.Error()) || e.memoryMB >= maxMemoryMB {
 			return s.err
 		}
-		if _, err := conn.ExecContext(ctx, fmt.Sprintf("SET memory_limit = '%dMiB'", e.growMemory(had+had/2))); err != nil {
+		e.memoryMB += e.memoryMB / 2
+		if _, err := conn.ExecContext(ctx, fmt.Sprintf("SET memory_limit = '%dMiB'", e.memoryMB)); err != nil {
 			return err
 		}
 	}
-}
-
-// growMemory raises the noted limit to at least wanted, and returns it.
-func (e *Export) growMemory(wanted int) int {
-	e.memoryGuard.Lock()
-	defer e.memoryGuard.Unlock()
-	e.memoryMB = max(e.memoryMB, wanted)
-	return e.memoryMB
 }
 
 // Aside commits what has been written, lets go of the file, and stays away from it while work runs.

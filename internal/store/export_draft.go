@@ -68,7 +68,7 @@ func (e *Export) IsSnapshot(ctx context.Context, path string) (bool, error) {
 // run is Export.run for a session that may checkpoint.
 func (d *Draft) run(ctx context.Context, action func(*session)) error {
 	err := d.export.run(ctx, func(s *session) {
-		s.memoryMB = d.export.growMemory(0)
+		s.memoryMB = d.export.memoryMB
 		action(s)
 	})
 	damaged := isType(err, duckdb.ErrorTypeIO, duckdb.ErrorTypeSerialization) && !lockHeld.MatchString(err.Error()) &&

@@ -17,7 +17,7 @@ const (
 	// pieceBytes is the size at which a working file of CSV is handed on.
 	pieceBytes = 16 << 20
 	// firstPieceRows is how many rows are taken before their size is known.
-	firstPieceRows = 2048
+	firstPieceRows = 128
 	// csvOut is the dialect of PostgreSQL's COPY: an empty cell is null, and "" is empty text.
 	csvOut = `FORMAT csv, HEADER false, DELIMITER ',', QUOTE '"', ESCAPE '"', NEW_LINE '\n', COMPRESSION none, USE_TMP_FILE false`
 )
