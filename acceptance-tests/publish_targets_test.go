@@ -3,12 +3,15 @@ package acceptance
 import (
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/publish/publishtest"
 	"source-salesforce/internal/testservers"
 )
 
@@ -23,6 +26,9 @@ type target struct {
 
 var targetKinds = map[string]func(*world) target{
 	"postgres": postgresTarget,
+	"duckdb":   snapshotTarget,
+	"parquet":  parquetTarget,
+	"csv":      csvTarget,
 }
 
 func eachTarget(t *testing.T, test func(w *world, to target)) {
@@ -48,6 +54,56 @@ func inDatabase(t *testing.T, db testservers.Database) target {
 			db.Psql(t, fmt.Sprintf(`UPDATE salesforce.account SET name = '%s' WHERE name = '%s'`, to, from))
 		},
 	}
+}
+
+func snapshotTarget(w *world) target {
+	path := filepath.Join(w.dir, "bi", "snapshot.duckdb")
+	return target{
+		text: "duckdb:bi/snapshot.duckdb",
+		names: func(table string) []string {
+			return namesIn(w.t, fmt.Sprintf("ATTACH '%s' (READ_ONLY)", path), "snapshot.live."+table)
+		},
+		rename: func(from, to string) {
+			publishtest.Exec(w.t, fmt.Sprintf("ATTACH '%s'; UPDATE snapshot.account SET name = '%s' WHERE name = '%s'", path, to, from))
+		},
+	}
+}
+
+func parquetTarget(w *world) target {
+	dir := filepath.Join(w.dir, "lake")
+	return target{
+		text: "parquet:lake",
+		names: func(table string) []string {
+			return namesIn(w.t, "", fmt.Sprintf("'%s/%s.parquet' WHERE _deleted_at IS NULL", dir, table))
+		},
+		rename: func(from, to string) {
+			publishtest.Exec(w.t, fmt.Sprintf(`CREATE TABLE edited AS FROM '%s/account.parquet';
+				UPDATE edited SET name = '%s' WHERE name = '%s'; COPY edited TO '%[1]s/account.parquet'`, dir, to, from))
+		},
+	}
+}
+
+func csvTarget(w *world) target {
+	dir := filepath.Join(w.dir, "sheets")
+	return target{
+		text: "csv:sheets",
+		names: func(table string) []string {
+			return namesIn(w.t, "", fmt.Sprintf("read_csv('%s/%s.csv', header = true, all_varchar = true)", dir, table))
+		},
+		rename: func(from, to string) {
+			text, err := os.ReadFile(filepath.Join(dir, "account.csv"))
+			require.NoError(w.t, err)
+			w.file("sheets/account.csv", []byte(strings.Replace(string(text), from, to, 1)))
+		},
+	}
+}
+
+// namesIn is target.names for what DuckDB can read.
+func namesIn(t *testing.T, setup, source string) (names []string) {
+	for _, row := range publishtest.Query(t, setup, "(SELECT id || '|' || name AS line FROM "+source+" ORDER BY id)") {
+		names = append(names, *row["line"])
+	}
+	return names
 }
 
 func lines(text string) []string {

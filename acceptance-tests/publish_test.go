@@ -125,6 +125,20 @@ func TestPostgreSQLGetsTypedValuesAndDeletedRows(t *testing.T) {
 	w.run("status", "--db", w.db).exits(0).says("only acc*")
 }
 
+func TestParquetReachesS3WithTheUsualVariables(t *testing.T) {
+	w := newWorld(t)
+	folder := testservers.S3(t)
+	w.fill("Account", 2)
+	w.sync()
+	w.publish(target{text: "parquet:" + folder.URL()}).exits(0)
+	require.Equal(t, w.liveNames("Account"), lines(testservers.Python(t, `
+import sys, pyarrow.fs, pyarrow.parquet
+s3 = pyarrow.fs.S3FileSystem(endpoint_override=sys.argv[1], region="us-east-1")
+for row in pyarrow.parquet.ParquetFile(s3.open_input_file(sys.argv[2])).read().sort_by("id").to_pylist():
+    print(row["id"], row["name"], sep="|")
+`, folder.Endpoint, folder.Bucket+"/"+folder.Prefix+"/account.parquet")))
+}
+
 func TestATargetThatIsDownFailsThePublishAndStopsNoOther(t *testing.T) {
 	w := newWorld(t)
 	up := postgresTarget(w)
