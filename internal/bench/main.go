@@ -18,7 +18,9 @@ import (
 type bench struct {
 	rows, runs  int
 	binary, dir string
-	missed      int
+	// kinds names the kinds of target to publish to, and is empty for all.
+	kinds  string
+	missed int
 }
 
 type section struct {
@@ -46,6 +48,7 @@ func main() {
 	flag.IntVar(&b.rows, "rows", 500_000, "rows of the speed and publish sections")
 	flag.IntVar(&b.runs, "runs", 3, "timed runs of each measure; the median counts")
 	flag.StringVar(&b.binary, "binary", "", "the binary to measure; by default the module is built")
+	flag.StringVar(&b.kinds, "targets", "", "the publish sections' targets beside postgres, from duckdb,csv,parquet,s3,iceberg; by default all that the binary has")
 	only := flag.String("only", "speed,text,rows,repeats,lines,calls,network,streaming,publish", "the sections to run; scale, publish-scale and soak are long, and run only when named")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ",")); err != nil {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"source-salesforce/internal/publish"
@@ -71,14 +72,15 @@ func (p *publisher) folder() string { return p.path("published") }
 func (p *publisher) newTargets() (targets []publishTarget) {
 	name := uniqueName()
 	for _, to := range []publishTarget{
-		{"PostgreSQL", p.postgres.url},
-		{"DuckDB", "duckdb:" + filepath.Join(p.folder(), "snapshot.duckdb")},
-		{"CSV", "csv:" + filepath.Join(p.folder(), "csv")},
-		{"Parquet", "parquet:" + filepath.Join(p.folder(), "parquet")},
-		{"Parquet in S3", "parquet:s3://files/" + name},
-		{"Iceberg", "iceberg:http://" + p.servers.Iceberg + "?warehouse=warehouse&namespace=" + name},
+		{"postgres", p.postgres.url},
+		{"duckdb", "duckdb:" + filepath.Join(p.folder(), "snapshot.duckdb")},
+		{"csv", "csv:" + filepath.Join(p.folder(), "csv")},
+		{"parquet", "parquet:" + filepath.Join(p.folder(), "parquet")},
+		{"s3", "parquet:s3://files/" + name},
+		{"iceberg", "iceberg:http://" + p.servers.Iceberg + "?warehouse=warehouse&namespace=" + name},
 	} {
-		if !p.refused[to.kind] {
+		chosen := p.kinds == "" || to.kind == "postgres" || slices.Contains(strings.Split(p.kinds, ","), to.kind)
+		if chosen && !p.refused[to.kind] {
 			targets = append(targets, to)
 		}
 	}
