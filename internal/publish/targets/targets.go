@@ -9,6 +9,7 @@ import (
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/publish"
 	"source-salesforce/internal/publish/csv"
+	"source-salesforce/internal/publish/iceberg"
 	"source-salesforce/internal/publish/parquet"
 	"source-salesforce/internal/publish/postgres"
 	"source-salesforce/internal/publish/snapshot"
@@ -28,6 +29,7 @@ var kinds = []kind{
 	{[]string{"parquet"}, parquet.Example, parquet.Parse},
 	{[]string{"csv"}, csv.Example, csv.Parse},
 	{[]string{"postgres", "postgresql"}, "postgres://USER@HOST/DB?schema=salesforce", postgres.Parse},
+	{[]string{"iceberg"}, iceberg.Example, iceberg.Parse},
 }
 
 var schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]*:`)
