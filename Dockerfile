@@ -7,7 +7,7 @@ ARG RUNTIME_IMAGE=debian:bookworm-slim
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /src
 COPY . .
-RUN CGO_ENABLED=1 go build -trimpath -ldflags='-s -w' -o /out/source-salesforce .
+RUN CGO_ENABLED=1 go build -tags iceberg -trimpath -ldflags='-s -w' -o /out/source-salesforce .
 
 FROM ${RUNTIME_IMAGE} AS runtime
 RUN useradd --uid 1000 --user-group --create-home airbyte && install -d -o airbyte -g airbyte /data
