@@ -156,6 +156,30 @@ func TestKilledSyncsLoseNothing(t *testing.T) {
 	})
 }
 
+func TestKilledSyncsLoseNothingBesideAReader(t *testing.T) {
+	s := newStorm(t)
+	s.sync()
+	s.rage(func() bool {
+		s.set(s.vary(nil))
+		if _, err := os.Stat(s.db); err != nil {
+			s.sync()
+		}
+		// The reader comes after the last kill, so it often holds a file that has a log.
+		notebook := s.hold(forReading)
+		before := digestOf(t, notebook, "alpha__c")
+		killed := s.strike(func() []*process { return []*process{s.local("sync")} }, func() {})
+		require.Equal(t, before, digestOf(t, notebook, "alpha__c"))
+		require.NoError(t, notebook.Close())
+		return killed
+	}, func() {
+		s.set(settings{"sweep_interval": "never"})
+		notebook := s.hold(forReading)
+		s.sync()
+		require.NoError(t, notebook.Close())
+		s.requireOnlyTheDatabase()
+	})
+}
+
 func TestKilledStreamersLoseNothing(t *testing.T) {
 	s := newStorm(t)
 	bus := s.stream(nil, s.mutator.Objects()...)
@@ -209,6 +233,10 @@ func TestKilledPipesLoseNothing(t *testing.T) {
 	s.rage(func() bool {
 		rediscover()
 		defer keepEchoes()
+		if _, err := os.Stat(s.db); err == nil && s.dice.IntN(2) == 0 {
+			notebook := s.hold(forReading)
+			defer func() { require.NoError(t, notebook.Close()) }()
+		}
 		return s.strike(pipe, func() {})
 	}, func() {
 		rediscover()

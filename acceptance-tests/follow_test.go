@@ -1,7 +1,6 @@
 package acceptance
 
 import (
-	"database/sql"
 	"maps"
 	"strings"
 	"syscall"
@@ -67,10 +66,11 @@ func TestAFollowerPicksUpEverythingAndRidesOutTrouble(t *testing.T) {
 	w.awaitMirrored("Account")
 
 	waits := strings.Count(follower.output(), "; waiting")
-	notebook := w.holdFile()
+	editor := w.hold(forWriting)
 	w.Insert("Account", nil)
 	follower.awaitSaying("; waiting", waits+1)
-	require.NoError(t, notebook.Close())
+	follower.awaitSaying("publish --to duckdb:PATH", 1)
+	require.NoError(t, editor.Close())
 	w.awaitMirrored("Account")
 
 	follower.signal(syscall.SIGTERM).exits(0)
@@ -221,7 +221,7 @@ func TestAReplayedDeleteDoesNotUndoARestore(t *testing.T) {
 	w.awaitMirrored("Account")
 }
 
-func TestAFollowerStopsThoughAReaderHoldsItsFile(t *testing.T) {
+func TestAFollowerStopsThoughAWriterHoldsItsFile(t *testing.T) {
 	w := newWorld(t)
 	w.fill("Account", 1)
 	w.sync()
@@ -230,24 +230,13 @@ func TestAFollowerStopsThoughAReaderHoldsItsFile(t *testing.T) {
 	w.add("Account", 1)
 	follower := w.local("sync", "--follow")
 	await(t, trap.Hit(), "the poll")
-	notebook := w.holdFile()
+	notebook := w.hold(forWriting)
 	trap.Release()
 	follower.awaitSaying("waiting", 1)
 	follower.signal(syscall.SIGTERM).exits(0).says("the next run reads them again")
 	require.NoError(t, notebook.Close())
 	w.sync()
 	w.requireMirrored("Account")
-}
-
-// holdFile opens the file as a notebook would, at a moment when the follower does not have it.
-func (w *world) holdFile() (notebook *sql.DB) {
-	w.t.Helper()
-	eventually(w.t, "a notebook has the file", func() bool {
-		var err error
-		notebook, err = sql.Open("duckdb", w.db+"?access_mode=read_only")
-		return err == nil
-	})
-	return notebook
 }
 
 func TestVerifyGivesItsVerdictBesideAFollower(t *testing.T) {

@@ -72,7 +72,7 @@ func TestAHeldFileIsReportedBeforeAnyCall(t *testing.T) {
 	require.NoError(t, err)
 	defer func() { require.NoError(t, holder.Close()) }()
 	w.ResetLog()
-	w.local("sync").exits(exitTransient).says(w.db, strconv.Itoa(os.Getpid()))
+	w.local("sync").exits(exitTransient).says(w.db, strconv.Itoa(os.Getpid()), "publish --to duckdb:PATH")
 	require.Empty(t, w.Requests())
 }
 

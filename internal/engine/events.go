@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 
 // ErrPollNeeded is the failure of a ChangeSet whose table has been changed by
 // somebody else since the last sync, so that only a sync can plan what it needs.
-var ErrPollNeeded = errors.New("its table was changed by something other than a sync")
+var ErrPollNeeded = rows.ErrChangedElsewhere
 
 // ChangeSet is what change events told of one stream.
 type ChangeSet struct {

@@ -190,5 +190,5 @@ func (r *Replica) Apply(ctx context.Context, sets []engine.ChangeSet, options en
 	if _, err := r.client.Session(ctx); fault.KindOf(err) == fault.Config {
 		return err
 	}
-	return r.engine.Apply(ctx, r.ends.File, sets, options)
+	return r.applyIfCurrent(ctx, sets, options)
 }

@@ -3,8 +3,13 @@ package rows
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 )
+
+// ErrChangedElsewhere is in the failure of a write that was planned on a table or
+// a state which somebody else has changed since.
+var ErrChangedElsewhere = errors.New("its table was changed by something other than a sync")
 
 // Mirror is a destination that holds one table for each stream and can answer
 // questions about them, so that they can be kept equal to the org.

@@ -23,14 +23,15 @@ type Options struct {
 	HardDelete bool
 	// ReadOnly never creates or changes the file.
 	ReadOnly bool
-	// Snapshot is ReadOnly for a caller that stays long. If a writer is at work,
-	// the answers come from a private copy, so that the writer can go on. Either
-	// way they all come from one moment of the file.
+	// Snapshot is ReadOnly for a caller that stays long. Its answers all come from
+	// one moment of the file, and a writer goes on meanwhile: in a work copy or,
+	// where the system allows none, because the caller reads a private copy.
 	Snapshot bool
 	// LockWait bounds the wait for another holder of the file. The default is 10 s.
 	LockWait time.Duration
-	// Share lets go of the file whenever there is nothing to write or answer,
-	// and waits without limit for a reader that has taken it meanwhile.
+	// Share is for a follower. It lets go of the file whenever there is nothing to
+	// write or answer, and takes no write lock for work that changes no table (see
+	// idle.go). Once open, it waits without limit for a holder that is in its way.
 	Share bool
 	Log   logs.Logger
 }
@@ -81,7 +82,7 @@ func Open(ctx context.Context, path string, o Options) (_ *DB, err error) {
 		return nil, explain(path, err)
 	}
 	err = db.file.use(ctx, func(s *session) error {
-		if o.Snapshot {
+		if o.Snapshot && !s.readLock.held {
 			s.moveToSnapshot()
 		}
 		return nil
@@ -100,11 +101,7 @@ func Open(ctx context.Context, path string, o Options) (_ *DB, err error) {
 // Probe reports whether Open would succeed, and creates no file.
 func Probe(ctx context.Context, path string, o Options) error {
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		db, err := Open(ctx, path, o)
-		if err != nil {
-			return err
-		}
-		return db.Close()
+		return probeExisting(ctx, path, o)
 	}
 	path, err := resolve(path, false)
 	if err != nil {
@@ -116,6 +113,23 @@ func Probe(ctx context.Context, path string, o Options) error {
 		return err
 	}
 	return lock.release()
+}
+
+// probeExisting opens the file as a follower does, so that a reader of it causes no copy.
+func probeExisting(ctx context.Context, path string, o Options) error {
+	o.Share = true
+	db, err := Open(ctx, path, o)
+	if err != nil {
+		return err
+	}
+	if err := db.Close(); err != nil || db.options.ReadOnly {
+		return err
+	}
+	writable, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return explain(path, err)
+	}
+	return writable.Close()
 }
 
 // Flush returns once everything written so far is durable.
@@ -143,7 +157,7 @@ func (db *DB) Await(ctx context.Context, mark Mark) error {
 func (db *DB) Close() error {
 	db.closing.Do(func() {
 		db.queue.close()
-		// A reader may hold a shared file for good, so the last commit waits only so long.
+		// Another process may hold a shared file for good, so the last commit waits only so long.
 		giveUp := time.AfterFunc(db.options.LockWait, db.stopWaiting)
 		<-db.loaded
 		giveUp.Stop()
@@ -177,7 +191,7 @@ func (db *DB) afterWrites(ctx context.Context, action func(*session) error) erro
 
 func (db *DB) writable() error {
 	if db.options.ReadOnly {
-		return errors.New("the DuckDB file is open for reading only")
+		return errWriteNeeded
 	}
 	return nil
 }

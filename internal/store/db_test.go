@@ -129,7 +129,7 @@ func churn(t testing.TB, rounds int) (early, late int64) {
 		upsert(t, w, append(lines, fmt.Sprintf("survivor %d|", round))...)
 		require.NoError(t, w.Checkpoint(t.Context(), []byte(`{}`)))
 		flush(t, db)
-		require.NoError(t, db.file.releaseIfIdle(0))
+		db.file.release(t.Context())
 		info, err := os.Stat(path)
 		require.NoError(t, err)
 		largest[2*round/rounds] = max(largest[2*round/rounds], info.Size())

@@ -30,6 +30,12 @@
 //
 // DuckDB lets one process write a file, or many read it. A lock file keeps a
 // second writer out for a whole run, so that a follower (Options.Share) can let
-// go of DuckDB's own lock whenever it is idle. If the file has changed when the
-// follower takes it again, all that was cached about it is read anew.
+// go of DuckDB's own lock whenever it is idle.
+//
+//   - A reader never stops a writer, which goes on in a copy (takeover.go, workcopy.go).
+//   - A follower takes the write lock only for work that changes a table
+//     (access.go, rehearsal.go), and keeps the rest beside the file (idle.go).
+//   - If the file has changed when a writer takes it again, all that was cached
+//     about it is read anew. If its states have, nothing is written until the
+//     caller has read those again too (revision.go).
 package store

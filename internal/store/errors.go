@@ -38,7 +38,7 @@ func explain(path string, err error) error {
 	case isDuckDB && cause.Type != duckdb.ErrorTypeIO && !isType(err, duckdb.ErrorTypeFatal, duckdb.ErrorTypeTransaction, duckdb.ErrorTypeOutOfMemory):
 		return err
 	case lockHeld.MatchString(text):
-		held := &heldError{path, "another process"}
+		held := &heldError{path: path, holder: "another process"}
 		if match := lockHolder.FindStringSubmatch(text); match != nil {
 			held.holder = match[1]
 		}

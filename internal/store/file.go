@@ -38,10 +38,20 @@ type file struct {
 
 	// turn guards the connection and the fields below. It is a channel, and not a
 	// mutex, so that a wait for it can be cancelled.
-	turn     chan struct{}
-	attached bool
-	// released is the file as it was when this process last let go of it.
-	released fs.FileInfo
+	turn   chan struct{}
+	access access
+	// opened is the file as it was when it was attached, and released as it was
+	// when this process last let go of it.
+	opened, released fs.FileInfo
+	// readLock is held for as long as a file that is only read is open.
+	readLock readLock
+	// copyFailure is why the last work copy failed, if it did.
+	copyFailure copyFailure
+	// revision identifies the bookkeeping that a writer last read or wrote.
+	revision string
+	// outdated is set from when a writer finds another revision until it has read the states again.
+	outdated bool
+	idle     idleWork
 	lastUse  time.Time
 	memoryMB int
 	catalog  *catalog
@@ -88,64 +98,50 @@ func newFile(ctx context.Context, path, scratchDir string, o Options) (*file, er
 	return f, nil
 }
 
-// use runs action with the file attached and nobody else on the connection.
-func (f *file) use(ctx context.Context, action func(*session) error) error {
-	select {
-	case f.turn <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	defer func() {
-		f.lastUse = time.Now()
-		<-f.turn
-	}()
-	if !f.attached {
-		limit := f.options.LockWait
-		if f.options.Share {
-			limit = 0
-		}
-		if err := whileHeld(ctx, limit, f.options.Log, func() error { return f.tryAttach(ctx) }); err != nil {
-			return err
-		}
-	}
-	s := &session{file: f, ctx: ctx}
-	s.fail(action(s))
-	if ctx.Err() != nil && isType(s.err, duckdb.ErrorTypeInterrupt) {
-		return ctx.Err()
-	}
-	return explain(f.path, s.err)
-}
-
-func (f *file) tryAttach(ctx context.Context) error {
-	err := explain(f.path, f.attach(ctx))
-	if _, held := errors.AsType[*heldError](err); held && f.options.ReadOnly {
-		askForTurn(f.path)
-	}
-	return err
-}
-
-func (f *file) attach(ctx context.Context) error {
+func (f *file) attach(ctx context.Context, mode access) error {
 	s := &session{file: f, ctx: context.WithoutCancel(ctx)}
 	info, err := os.Stat(f.path)
 	if !f.options.ReadOnly && (errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0) {
 		s.create()
+		info, _ = os.Stat(f.path) // ATTACH reports a file that is not there
 	}
-	_, logErr := os.Stat(f.path + walSuffix)
 	// If nobody has written the file since we let go of it, the catalog still holds.
-	untouched := err == nil && logErr != nil && f.released != nil && info.ModTime().Equal(f.released.ModTime()) && info.Size() == f.released.Size()
-	mode := fmt.Sprintf("ROW_GROUP_SIZE %d", rowGroupRows)
-	if f.options.ReadOnly {
-		mode = "READ_ONLY"
+	untouched := isUnchanged(f.released, info) && !hasLog(f.path)
+	if !untouched && f.revision == "" {
+		// This comes first, because a follower removes the idle file once it has stored what is in it.
+		f.idle = readIdleFile(f.path)
 	}
-	s.execf("ATTACH %s AS %s (TYPE duckdb, %s)", literal(f.path), alias, mode)
-	if s.err == nil && !untouched {
+	options := fmt.Sprintf("ROW_GROUP_SIZE %d", rowGroupRows)
+	if mode == forReading {
+		options = "READ_ONLY"
+	}
+	s.execf("ATTACH %s AS %s (TYPE duckdb, %s)", literal(f.path), alias, options)
+	if s.err != nil {
+		return explain(f.path, s.err)
+	}
+	f.access = mode
+	f.opened = info
+	if now, _ := os.Stat(f.path); !untouched || !isUnchanged(info, now) {
 		s.refresh()
-		if s.err != nil {
-			s.execAlways("DETACH " + alias)
-		}
+		s.checkRevision()
 	}
-	f.attached = s.err == nil
-	return s.err
+	if s.err != nil {
+		s.execAlways("DETACH " + alias)
+		f.access = detached
+	}
+	return explain(f.path, s.err)
+}
+
+// isUnchanged reports whether two looks at a path found one file, with no write between them.
+func isUnchanged(was, is fs.FileInfo) bool {
+	return was != nil && is != nil && os.SameFile(was, is) && was.ModTime().Equal(is.ModTime()) && was.Size() == is.Size()
+}
+
+// wasReplaced reports whether another file has been renamed over the attached one
+// or, where this process is not writing it, copied over it.
+func (f *file) wasReplaced() bool {
+	info, err := os.Stat(f.path)
+	return err != nil || !os.SameFile(f.opened, info) || f.access == forReading && !isUnchanged(f.opened, info)
 }
 
 // create moves a finished file into place, so that a kill leaves no half of one.
@@ -160,46 +156,25 @@ func (s *session) create() {
 	}
 }
 
-// releaseIfIdle lets other processes have the file.
-func (f *file) releaseIfIdle(idle time.Duration) error {
-	select {
-	case f.turn <- struct{}{}:
-		defer func() { <-f.turn }()
-	default:
-		return nil
-	}
-	if time.Since(f.lastUse) < idle {
-		return nil
-	}
-	return f.detach()
-}
-
-// giveReaderATurn lets go of the file for long enough that a waiting reader gets it.
-func (f *file) giveReaderATurn() error {
-	f.turn <- struct{}{}
-	defer func() { <-f.turn }()
-	if !f.attached {
-		return nil
-	}
-	err := f.detach()
-	time.Sleep(3 * lockPoll)
-	return err
-}
-
 func (f *file) detach() error {
-	if !f.attached {
+	if f.access == detached {
 		return nil
 	}
 	s := &session{file: f, ctx: context.Background()}
-	if !f.options.ReadOnly {
+	wrote := f.access == forWriting
+	if wrote {
+		f.revision = s.readRevision()
 		s.checkpoint() // DETACH would hide its failure
 	}
 	if f.options.Share {
 		s.currentCatalog() // for refresh to compare with
 	}
 	s.execAlways("DETACH " + alias)
-	f.attached = false
-	f.released, _ = os.Stat(f.path)
+	f.access = detached
+	f.released = f.opened
+	if info, _ := os.Stat(f.path); wrote && os.SameFile(f.opened, info) {
+		f.released = info
+	}
 	return explain(f.path, s.err)
 }
 
@@ -207,10 +182,14 @@ func (f *file) close() error {
 	f.turn <- struct{}{}
 	defer func() { <-f.turn }()
 	err := f.detach()
+	if !f.options.Share {
+		// A follower mends this by its next poll. Any other run has lost what it wrote.
+		err = errors.Join(err, f.outdatedRefusal())
+	}
 	if f.conn != nil {
 		err = errors.Join(err, f.conn.Close())
 	}
-	return errors.Join(err, f.pool.Close())
+	return errors.Join(err, f.pool.Close(), f.readLock.release())
 }
 
 // withEnoughMemory repeats action with more memory for as long as it runs out. Rows of

@@ -187,8 +187,7 @@ func (f *file) isProtected(path string) bool {
 		return true
 	}
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		// DuckDB keeps further logs during a checkpoint and a recovery.
-		for _, suffix := range []string{walSuffix, walSuffix + ".checkpoint", walSuffix + ".recovery", lockSuffix, spoolSuffix} {
+		for _, suffix := range append([]string{lockSuffix, spoolSuffix, idleSuffix}, logSuffixes...) {
 			if stem := len(path) - len(suffix); stem > 0 && fold(path[stem:]) == suffix && sameFile(path[:stem], f.path) {
 				return true
 			}

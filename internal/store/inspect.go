@@ -90,6 +90,9 @@ func (db *DB) Acknowledge(ctx context.Context, table rows.Table, state json.RawM
 	}
 	p := qualifiedName{db.options.Schema, table.Name}
 	return db.afterWrites(ctx, func(s *session) error {
+		if err := s.outdatedRefusal(); err != nil {
+			return err
+		}
 		s.transaction(func() {
 			if table.Name != "" {
 				s.acknowledge(p, &table)

@@ -213,6 +213,9 @@ func (l *load) insert(source string) {
 	if l.db.options.HardDelete && (len(l.key) > 0 || l.table.Replace) {
 		kept = "why IS NULL"
 	}
+	if l.s.rehearsalFindsNone("FROM %s WHERE %s", source, kept) {
+		return
+	}
 	now := l.s.nextSyncedAt()
 	l.changes.Written += l.s.execf(`INSERT INTO %s (%s, _synced_at, _deleted_at, _deleted_by)
 		SELECT %s, %s, CASE WHEN why IS NOT NULL THEN coalesce("at", %[4]s) END, why FROM %s WHERE %s`,

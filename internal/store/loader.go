@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -20,15 +21,15 @@ func (db *DB) runLoader(ctx context.Context) {
 	defer close(db.loaded)
 	for last := false; !last; {
 		for !db.awaitWork(idleRelease/2, false) {
-			if err := db.file.releaseIfIdle(idleRelease); err != nil {
-				db.options.Log.Warnf("%v", err) // the write-ahead log still has it all
-			}
+			db.file.releaseIfIdle(idleRelease)
+			db.letWaitingReaderIn()
 		}
 		db.awaitWork(linger, true)
 		var taken []*pendingWrites
 		var reach Mark
 		taken, reach, last = db.queue.take()
 		for _, round := range rounds(db.splitByCopiedBytes(ctx, taken)) {
+			db.letWaitingReaderIn()
 			db.loadRound(ctx, round)
 		}
 		for _, pending := range taken {
@@ -37,18 +38,22 @@ func (db *DB) runLoader(ctx context.Context) {
 			}
 		}
 		db.queue.finish(reach)
-		if db.options.Share && db.lock.readerWaits() {
-			if err := db.file.giveReaderATurn(); err != nil {
-				db.options.Log.Warnf("%v", err) // the write-ahead log still has it all
-			}
-		}
 	}
-	if !db.options.ReadOnly && !db.options.Share {
-		// If this fails, the next Open drops them.
+	if db.options.Share {
+		db.file.storeIdleWork(ctx)
+	}
+	if !db.options.ReadOnly && !db.options.Share && db.file.isAttached() {
+		// If this fails, or the run has let go of the file, the next Open drops them.
 		_ = db.file.use(ctx, func(s *session) error {
 			s.dropIncoming(isUnresumable)
 			return nil
 		})
+	}
+}
+
+func (db *DB) letWaitingReaderIn() {
+	if db.options.Share && db.lock.readerWaits() {
+		db.file.giveReaderATurn()
 	}
 }
 
@@ -94,6 +99,11 @@ func (db *DB) loadRound(ctx context.Context, round []*pendingWrites) {
 	tableAtFault := false
 	err := db.file.use(ctx, func(s *session) error {
 		s.ctx = context.WithoutCancel(ctx)
+		if s.access == forReading {
+			round = db.dropRefused(s, round)
+			loads = s.rehearse(round)
+			return nil
+		}
 		s.withEnoughMemory(func() {
 			round = db.dropRefused(s, round)
 			loads = s.commit(round)
@@ -190,7 +200,7 @@ func (db *DB) dropRefused(s *session, round []*pendingWrites) (allowed []*pendin
 	}
 	s.examine(tables)
 	for _, pending := range round {
-		if refusal := s.refusal(pending.writer.reader); refusal != nil && s.err == nil {
+		if refusal := cmp.Or(s.outdatedRefusal(), s.refusal(pending.writer.reader)); refusal != nil && s.err == nil {
 			db.queue.recordFailure(pending.writer.stream, refusal, false)
 		} else {
 			allowed = append(allowed, pending)

@@ -15,10 +15,24 @@ import (
 	"source-salesforce/internal/logs"
 )
 
-const lockPoll = 50 * time.Millisecond
+const (
+	lockPoll = 50 * time.Millisecond
+	// followerWait is how long a reader waits for a follower, which lets go after its current commit.
+	followerWait = 2 * time.Minute
+	// followerMark ends the lock file of a follower.
+	followerMark = "\nfollowing"
+
+	closeItRemedy = "Close the file there or let that process finish, then run again."
+)
 
 // heldError says who has the file.
-type heldError struct{ path, holder string }
+type heldError struct {
+	path, holder string
+	// wait replaces a shorter limit, for a holder that is known to get out of the way.
+	wait time.Duration
+	// advice is a sentence on what to do about this holder, or empty.
+	advice string
+}
 
 func (e *heldError) Error() string { return fmt.Sprintf("%s is locked by %s", e.path, e.holder) }
 
@@ -26,6 +40,7 @@ func (e *heldError) Error() string { return fmt.Sprintf("%s is locked by %s", e.
 func whileHeld(ctx context.Context, limit time.Duration, log logs.Logger, try func() error) error {
 	began := time.Now()
 	told := false
+	advised := ""
 	for {
 		err := try()
 		held, isHeld := errors.AsType[*heldError](err)
@@ -33,11 +48,15 @@ func whileHeld(ctx context.Context, limit time.Duration, log logs.Logger, try fu
 		switch {
 		case !isHeld:
 			return err
-		case limit > 0 && waited >= limit:
-			return fault.Transientf("%w, and still was after %s", held, limit).Fix("Close the file there or let that process finish, then run again.")
+		case limit > 0 && waited >= max(limit, held.wait):
+			return fault.Transientf("%w, and still was after %s", held, max(limit, held.wait)).Fix("%s", strings.TrimSpace(closeItRemedy+" "+held.advice))
 		case !told && waited >= time.Second:
 			log.Infof("%s; waiting", held)
 			told = true
+		case told && limit == 0 && held.advice != "" && held.advice != advised:
+			// This wait never ends in the error that would give the advice.
+			log.Warnf("%s", held.advice)
+			advised = held.advice
 		}
 		select {
 		case <-ctx.Done():
@@ -62,6 +81,15 @@ func askForTurn(path string) {
 	_ = os.Chtimes(path+lockSuffix, now, now) // without it, the reader gets its turn when the writer is idle
 }
 
+// isOurs reports whether the holder is a writer of this program, and whether that is a follower.
+func (e *heldError) isOurs() (ours, follows bool) {
+	text, _ := os.ReadFile(e.path + lockSuffix) // there may be no writer of ours
+	writer, follows := strings.CutSuffix(string(text), followerMark)
+	pid := strings.LastIndex(writer, "(PID ")
+	ours = pid >= 0 && strings.HasSuffix(e.holder, writer[pid:])
+	return ours, ours && follows
+}
+
 // readerWaits reports whether a reader has asked for a turn since the last call.
 func (l *writerLock) readerWaits() bool {
 	info, err := l.lock.Stat()
@@ -84,14 +112,18 @@ func lockWriters(ctx context.Context, path string, o Options) (*writerLock, erro
 		}
 		// We may have locked a file that its last holder has just removed, which keeps nobody out.
 		_ = lock.Unlock()
-		holder, _ := os.ReadFile(lock.Path())
-		return &heldError{path, strings.TrimSuffix("another writer: "+string(holder), ": ")}
+		text, _ := os.ReadFile(lock.Path())
+		holder := strings.TrimSuffix(string(text), followerMark)
+		return &heldError{path: path, holder: strings.TrimSuffix("another writer: "+holder, ": ")}
 	})
 	if err != nil {
 		return nil, err
 	}
 	holder := fmt.Sprintf("%s (PID %d)", filepath.Base(os.Args[0]), os.Getpid())
-	_ = os.WriteFile(lock.Path(), []byte(holder), 0o600) // only for the message above
+	if o.Share {
+		holder += followerMark
+	}
+	_ = os.WriteFile(lock.Path(), []byte(holder), 0o600) // only for those who wait
 	held := &writerLock{lock: lock}
 	held.readerWaits() // the write above was no reader's
 	return held, nil

@@ -68,19 +68,13 @@ func (db *DB) Setting(ctx context.Context, key string) (value string, err error)
 
 // SetSetting stores a value in the file, durably.
 func (db *DB) SetSetting(ctx context.Context, key, value string) error {
-	return db.update(ctx, func(s *session) {
-		if s.setting(key) != value {
-			s.setSetting(key, value)
-		}
-	})
-}
-
-func (db *DB) update(ctx context.Context, action func(*session)) error {
 	if err := db.writable(); err != nil {
 		return err
 	}
 	return db.file.use(ctx, func(s *session) error {
-		s.transaction(func() { action(s) })
+		if s.setting(key) != value {
+			s.transaction(func() { s.setSetting(key, value) })
+		}
 		return nil
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"source-salesforce/internal/fault"
@@ -15,7 +16,19 @@ const (
 	walSuffix   = ".wal"
 	lockSuffix  = ".lock"
 	spoolSuffix = ".spool"
+	idleSuffix  = ".idle"
 )
+
+// logSuffixes has the further logs that DuckDB keeps during a checkpoint and a recovery too.
+var logSuffixes = []string{walSuffix, walSuffix + ".checkpoint", walSuffix + ".recovery"}
+
+// hasLog reports whether the file may have commits that are only in a write-ahead log.
+func hasLog(path string) bool {
+	return slices.ContainsFunc(logSuffixes, func(suffix string) bool {
+		_, err := os.Stat(path + suffix)
+		return !errors.Is(err, fs.ErrNotExist)
+	})
+}
 
 // maxLinks is how many symbolic links Linux follows before it takes them for a loop.
 const maxLinks = 40

@@ -36,6 +36,15 @@ func TestOtherProcess(t *testing.T) {
 		t.Skip("only runs as another test's process")
 	case "reader":
 		open(t, path, Options{ReadOnly: true})
+	case "editor":
+		f, err := newFile(t.Context(), path, t.TempDir(), Options{LockWait: time.Minute})
+		require.NoError(t, err)
+		require.NoError(t, f.use(t.Context(), func(*session) error { return nil }))
+	case "copier":
+		// A limit on the size of files fails a copy as a full disk does.
+		signal.Ignore(syscall.SIGXFSZ)
+		require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 16, Max: 1 << 16}))
+		_, report = Open(t.Context(), path, Options{LockWait: time.Second})
 	case "verifier":
 		db := open(t, path, Options{Snapshot: true})
 		report = fmt.Errorf("%s", ask(t, db, "SELECT count(*) = (SELECT state::INTEGER FROM _sync.state) FROM t"))
@@ -101,17 +110,22 @@ func TestKilledAfterAColumnChangedType(t *testing.T) {
 	assert.Equal(t, []string{day1 + "|both", "never|both"}, ask(t, db, "SELECT v, state FROM live.t, _sync.state ORDER BY id"))
 }
 
-func TestHolderOfTheFileIsNamed(t *testing.T) {
+func TestWriterThatHoldsTheFileIsNamed(t *testing.T) {
 	path := tempPath(t)
 	require.NoError(t, open(t, path, Options{}).Close())
-	_, pid, _ := other(t, "reader", path)
-	_, err := Open(t.Context(), path, Options{LockWait: 100 * time.Millisecond})
-	assert.ErrorContains(t, err, fmt.Sprintf("PID %d", pid))
+	_, pid, _ := other(t, "editor", path)
+	var err error
+	for _, o := range []Options{{}, {Share: true}, {ReadOnly: true}} {
+		o.LockWait = 100 * time.Millisecond
+		_, err = Open(t.Context(), path, o)
+		assert.ErrorContains(t, err, fmt.Sprintf("PID %d", pid))
+		assert.ErrorContains(t, err, "publish --to duckdb:PATH")
+	}
 	assert.Equal(t, fault.Transient, fault.KindOf(err))
 	assert.NoFileExists(t, path+".lock")
 }
 
-func TestSharedFileWaitsForReadersAndExcludesWriters(t *testing.T) {
+func TestSharedFileWaitsForAnEditorAndExcludesWriters(t *testing.T) {
 	path := tempPath(t)
 	var waits atomic.Int32
 	waiting := make(chan struct{}, 9)
@@ -121,7 +135,7 @@ func TestSharedFileWaitsForReadersAndExcludesWriters(t *testing.T) {
 			waiting <- struct{}{}
 		}
 	})})
-	_, _, kill := other(t, "reader", path)
+	_, _, kill := other(t, "editor", path)
 	_, err := Open(t.Context(), path, Options{LockWait: time.Millisecond})
 	assert.ErrorContains(t, err, fmt.Sprintf("locked by another writer: store.test (PID %d)", os.Getpid()))
 
@@ -180,7 +194,13 @@ func TestSnapshotTakesInTheLogAndLeavesNothing(t *testing.T) {
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
 	db := open(t, path, Options{Snapshot: true})
-	other(t, "dropper", path) // it needs the file for itself
+	// This is what Open does on a system whose writers cannot go on in a copy.
+	require.NoError(t, db.file.use(t.Context(), func(s *session) error {
+		s.fail(s.ensureScratchDir())
+		s.moveToSnapshot()
+		return s.readLock.release()
+	}))
+	other(t, "dropper", path)
 	assert.Equal(t, []string{day1 + "|both", "never|both"}, ask(t, db, "SELECT v, state FROM live.t, _sync.state ORDER BY id"))
 	table := valueTable(rows.Text, 0)
 	assert.Equal(t, rows.Stored{Exists: true, Columns: []string{"id", "v"}}, inspect(t, db, table))

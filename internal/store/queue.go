@@ -23,11 +23,20 @@ var (
 type pendingWrites struct {
 	writer   *Writer
 	segments segments
-	state    json.RawMessage
+	// weight is what the rows count for in the queue's bytes.
+	weight int64
+	state  json.RawMessage
 	// endsRead is set by Complete.
 	endsRead bool
 	// endsReplacement is set too if the rows now replace the table.
 	endsReplacement bool
+}
+
+// waitsForItsEnd reports a follower's unfinished replacement. Only all of its
+// rows together can show that the table need not be written.
+func (p *pendingWrites) waitsForItsEnd() bool {
+	w := p.writer
+	return w.db.options.Share && w.table.mirrored && w.table.Replace && !p.endsReplacement && w.stream.current == w && w.stream.failure == nil
 }
 
 // queue hands pending writes from the writers to the loader.
@@ -143,6 +152,7 @@ func (q *queue) addRows(ctx context.Context, w *Writer, l *layout, e *encoder) e
 			return w.stream.report()
 		}
 		pending.segments = gs
+		pending.weight += e.weight
 		q.bytes += e.weight
 		if q.bytes >= loadAtBytes && q.bytes-e.weight < loadAtBytes {
 			q.want(true)
@@ -187,16 +197,23 @@ func (q *queue) awaitWork(ctx context.Context, hurry bool) bool {
 	return q.until(ctx, func() bool { return q.closed || q.hurried > q.done || !hurry && q.wanted > q.done }) == nil
 }
 
-// take empties the queue. It returns the pending writes, the mark that they reach,
-// and whether the queue is closed.
+// take empties the queue, but for rows that are better off waiting. It returns the
+// pending writes, the mark that they reach, and whether the queue is closed.
 func (q *queue) take() (taken []*pendingWrites, reach Mark, last bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	taken = q.waiting
+	all := q.waiting
+	hasRoom := q.bytes < loadAtBytes && !q.closed
 	q.waiting = nil
 	q.bytes = 0
-	for _, pending := range taken {
+	for _, pending := range all {
+		if hasRoom && pending.waitsForItsEnd() {
+			q.waiting = append(q.waiting, pending)
+			q.bytes += pending.weight
+			continue
+		}
 		pending.writer.waiting = nil
+		taken = append(taken, pending)
 	}
 	q.announce()
 	return taken, q.asked, q.closed

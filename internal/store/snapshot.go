@@ -13,7 +13,8 @@ import (
 
 // moveToSnapshot swaps the attached file for a private copy if a writer is at
 // work, so that the writer waits only for the copying. DuckDB's read lock keeps
-// the file and its log still meanwhile.
+// the file and its log still meanwhile. It is for systems on which a writer
+// cannot go on in a copy of its own.
 func (s *session) moveToSnapshot() {
 	if _, err := os.Stat(s.path + lockSuffix); err != nil {
 		return
@@ -40,7 +41,9 @@ func (s *session) moveToSnapshot() {
 	}
 	s.exec("DETACH " + alias)
 	s.exec(fmt.Sprintf("ATTACH %s AS %s (TYPE duckdb, READ_ONLY)", literal(snapshot), alias))
-	s.attached = s.err == nil
+	if s.err != nil {
+		s.access = detached
+	}
 }
 
 func copyTo(path string, from io.Reader) error {

@@ -134,6 +134,10 @@ func (s *session) execAlways(statement string) {
 
 // transaction commits what action does, or none of it.
 func (s *session) transaction(action func()) {
+	if s.access == forReading {
+		s.fail(errWriteNeeded)
+		return
+	}
 	s.exec("BEGIN")
 	if s.err == nil {
 		action()

@@ -18,10 +18,12 @@ type Stream struct {
 }
 
 // Streams returns the saved states, in order of their names. Names that differ
-// only in letter case are one stream, and the latest state stands for it.
+// only in letter case are one stream, and the latest state stands for it. A writer
+// that has found other states than its own takes writes again after this call.
 func (db *DB) Streams(ctx context.Context) (streams []Stream, err error) {
 	err = db.afterWrites(ctx, func(s *session) error {
 		clear(s.dropped)
+		s.outdated = false
 		if !s.has(stateTable) {
 			return nil
 		}
@@ -33,6 +35,7 @@ func (db *DB) Streams(ctx context.Context) (streams []Stream, err error) {
 			stream.State = json.RawMessage(state)
 			streams = append(streams, stream)
 		}, fold(db.options.Schema))
+		streams = s.idle.over(streams, db.options.Schema)
 		for i := range streams {
 			streams[i].Gone = !s.owns(qualifiedName{db.options.Schema, streams[i].Table})
 		}

@@ -14,6 +14,9 @@ func isTombstoneMask(keep string) bool { return keep == tombstoneMask || keep ==
 // final, so it applies whatever the stored cursor, which may lie in the future.
 func (l *load) applyTombstones(tombstones string) {
 	s, table, now := l.s, l.target.fullName, l.s.nextSyncedAt()
+	if s.rehearsalFindsNone("FROM %s o JOIN %s s ON %s WHERE o._deleted_at IS NULL", table, tombstones, l.sameKey("o", "s")) {
+		return
+	}
 	marked := s.execf(`UPDATE %s o SET %s = 'true', _deleted_at = coalesce(s."at", %s), _deleted_by = s.why, _synced_at = %[3]s
 		FROM %s s WHERE %s AND o._deleted_at IS NULL AND (s.why = '%s' OR %s)`,
 		table, ident(l.layout.columns[l.flag].Name), now, tombstones, l.sameKey("o", "s"), rows.ByDeleteLog, l.notOlder())
