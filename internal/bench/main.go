@@ -19,8 +19,9 @@ type bench struct {
 	rows, runs  int
 	binary, dir string
 	// kinds names the kinds of target to publish to, and is empty for all.
-	kinds  string
-	missed int
+	kinds   string
+	against string
+	missed  int
 }
 
 type section struct {
@@ -39,6 +40,7 @@ var sections = []section{
 	{"streaming", (*bench).streaming},
 	{"publish", (*bench).publish},
 	{"publish-scale", (*bench).publishScale},
+	{"compare", (*bench).compare},
 	{"scale", (*bench).scale},
 	{"soak", (*bench).soak},
 }
@@ -47,6 +49,7 @@ func main() {
 	b := &bench{}
 	flag.IntVar(&b.rows, "rows", 500_000, "rows of the speed and publish sections")
 	flag.IntVar(&b.runs, "runs", 3, "timed runs of each measure; the median counts")
+	flag.StringVar(&b.against, "against", "", "the other binary of the compare section")
 	flag.StringVar(&b.binary, "binary", "", "the binary to measure; by default the module is built")
 	flag.StringVar(&b.kinds, "targets", "", "the publish sections' targets beside postgres, from duckdb,csv,parquet,s3,iceberg; by default all that the binary has")
 	only := flag.String("only", "speed,text,rows,repeats,lines,calls,network,streaming,publish", "the sections to run; scale, publish-scale and soak are long, and run only when named")
