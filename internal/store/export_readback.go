@@ -74,7 +74,7 @@ func (b *Readback) AddCSV(ctx context.Context, r io.Reader) error {
 	for {
 		n, err := io.ReadFull(r, buffer[len(buffer):cap(buffer)])
 		buffer = buffer[:len(buffer)+n]
-		if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // a wrapped one is the reader's own failure
+		if err == io.EOF || err == io.ErrUnexpectedEOF { // a wrapped one is the reader's own failure
 			return b.addPiece(ctx, buffer)
 		}
 		if err != nil {
