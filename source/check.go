@@ -29,6 +29,8 @@ func check(ctx context.Context, output *airbyte.Output, configPath string) error
 	}
 	client := salesforce.New(cfg, auth.ForAirbyte(cfg, output.ReplaceConfig, output.Log), output.Log)
 	defer client.Close()
+	// The platform gives up on a slow check, and then shows no reason.
+	client.WaitBriefly()
 	if _, err := client.Begin(ctx); err != nil {
 		return err
 	}

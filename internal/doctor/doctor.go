@@ -54,6 +54,7 @@ func Examine(ctx context.Context, cfg *config.Source, patterns []string, log log
 	defer client.Close()
 	// People need the report most when the quota is tight.
 	client.Unguard()
+	client.WaitBriefly()
 
 	report := &Report{APIVersion: cfg.APIVersion, Findings: []Finding{}}
 	err := privateError(examine(ctx, &org{Client: client}, cfg, patterns, report))

@@ -207,7 +207,7 @@ func (c *Client) sendPatiently(ctx context.Context, session auth.Session, req re
 			return err
 		}
 		if c.pace.exhausted() {
-			return c.stop(fault.Transientf("the org has been at its limit of concurrent requests for %v: %w", busyPatience, err).
+			return c.stop(fault.Transientf("the org has been at its limit of concurrent requests for %v: %w", c.pace.patience, err).
 				Fix("Run again when its other integrations are quieter; the run carries on where it stopped."))
 		}
 	}

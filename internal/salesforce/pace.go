@@ -19,7 +19,9 @@ const (
 
 	// busyPatience is how long an org may refuse every request. It outlasts the
 	// ten minutes for which somebody else's request may run.
-	busyPatience     = 15 * time.Minute
+	busyPatience = 15 * time.Minute
+	// briefPatience replaces it where somebody waits for a verdict on the org.
+	briefPatience    = time.Minute
 	longestBusyPause = time.Minute
 	// calmToRecover is the time without a refusal that undoes one halving of the places.
 	calmToRecover = 10 * time.Minute
@@ -48,6 +50,7 @@ func places(allowance int64, halvings int) int {
 type pace struct {
 	log        logs.Logger
 	firstPause time.Duration
+	patience   time.Duration
 	allowance  func() int64
 
 	mu sync.Mutex
@@ -78,8 +81,18 @@ type place struct {
 }
 
 func newPace(firstPause time.Duration, allowance func() int64, log logs.Logger) *pace {
-	return &pace{log: log, firstPause: max(firstPause, time.Millisecond), allowance: allowance, changed: make(chan struct{})}
+	return &pace{
+		log:        log,
+		firstPause: max(firstPause, time.Millisecond),
+		patience:   busyPatience,
+		allowance:  allowance,
+		changed:    make(chan struct{}),
+	}
 }
+
+// WaitBriefly makes the client give up on a crowded org after about a minute.
+// It has to be called before the first request.
+func (c *Client) WaitBriefly() { c.pace.patience = briefPatience }
 
 // enter waits for a place. It returns none if ctx ends or stop is closed first.
 // An urgent request does not wait for the end of a hold-up.
@@ -131,11 +144,11 @@ func (p *pace) wake() {
 	p.changed = make(chan struct{})
 }
 
-// exhausted reports that the org has refused every request for busyPatience.
+// exhausted reports that the org has refused every request for as long as the client waits.
 func (p *pace) exhausted() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.holdUp != nil && p.lastRefusal.Sub(p.holdUp.since) >= busyPatience
+	return p.holdUp != nil && p.lastRefusal.Sub(p.holdUp.since) >= p.patience
 }
 
 // refused notes that the org had too many requests under way to take this one.
@@ -153,7 +166,7 @@ func (pl *place) refused(cause error) {
 		p.holdUps++
 		p.halvings = min(p.halvingsLeft()+1, maxHalvings)
 		p.log.Warnf("The org is at its limit of concurrent long requests, which all its integrations share. "+
-			"Waiting for up to %v, and then sending fewer at once: %v", busyPatience, cause)
+			"Waiting for up to %v, and then sending fewer at once: %v", p.patience, cause)
 	default:
 		// The request was sent before the latest hold-up began, so its refusal is no news.
 		return

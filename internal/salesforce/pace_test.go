@@ -146,6 +146,18 @@ func TestAnOrgThatStaysCrowdedHaltsTheRun(t *testing.T) {
 	})
 }
 
+func TestAClientThatWaitsBrieflyGivesUpWithinTwoMinutes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		_, client := crowdedFor(time.Hour)
+		client.WaitBriefly()
+		err := callAtOnce(t.Context(), client, 1)
+		require.ErrorContains(t, err, "limit of concurrent requests for 1m0s")
+		assert.Equal(t, fault.Transient, fault.KindOf(err))
+		assert.WithinRange(t, time.Now(), began.Add(time.Minute), began.Add(2*time.Minute))
+	})
+}
+
 func TestAnInterruptEndsTheWaitAndCleanupDoesNotWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
