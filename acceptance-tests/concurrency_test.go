@@ -13,12 +13,17 @@ import (
 
 func TestLongRequestsStayUnderTheOrgsLimit(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ allowance, limit, least, most int }{
-		"Developer":  {15_000, 5, 2, 4},
-		"production": {100_000, 25, 6, 20},
+	for name, c := range map[string]struct {
+		edition                       string
+		allowance, limit, least, most int
+	}{
+		"Developer":                     {"Developer Edition", 15_000, 5, 2, 4},
+		"Developer with a raised quota": {"Developer Edition", 100_000, 5, 2, 4},
+		"production":                    {"Enterprise Edition", 100_000, 25, 6, 20},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, func(s *simorg.Settings) {
+				s.Edition = c.edition
 				s.DailyAPIRequests, s.MaxLongRequests, s.LongRequestTime = c.allowance, c.limit, 100*time.Millisecond
 			})
 			w.set(settings{"api": "bulk"})

@@ -40,6 +40,7 @@ func TestViewDatesAloneCauseNoDailyRead(t *testing.T) {
 	w.ResetLog()
 	w.sync().says("LastViewedDate", "derived_fields")
 	assert.Zero(t, w.served())
+	w.runVerify(0, "--deep")
 
 	w.set(settings{"objects": settings{"Account": settings{"derived_fields": []string{"LastViewedDate"}}}})
 	w.sync()

@@ -37,6 +37,16 @@ func TestAnOrdinaryUsersSyncLeavesOutWhatIsRefusedUntilItIsGranted(t *testing.T)
 	assert.Empty(t, decode[local.Status](t, w.run("status", "--db", w.db, "--json").exits(0).stdout.String()).LeftOut)
 }
 
+func TestAForecastCountsTheCallsForObjectsThatAreLeftOut(t *testing.T) {
+	w := newWorldWithFeeds(t)
+	for range 2 {
+		forecast := decode[local.Forecast](t, w.local("plan", "--json").exits(0).stdout.String())
+		w.ResetLog()
+		w.sync()
+		assert.InEpsilon(t, w.APICalls(), forecast.APICalls, 0.2)
+	}
+}
+
 func TestARefusedObjectFailsTheRunThatAsksForIt(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -74,6 +84,7 @@ func TestTheRefusalsCodeDecidesWhetherAnObjectIsLeftOut(t *testing.T) {
 	}{
 		"a filter, in Japanese": {simorg.Fault{Kind: simorg.KindQuery, Code: "MALFORMED_QUERY", Message: "実装の制限: 検索条件が必要です"}, 0},
 		"no access":             {simorg.Fault{Kind: simorg.KindQuery, Status: 403, Code: "INSUFFICIENT_ACCESS", Message: "no"}, 0},
+		"a feature that is off": {simorg.Fault{Kind: simorg.KindQuery, Code: "FEATURE_NOT_ENABLED", Message: "no"}, 0},
 		"no describe":           {simorg.Fault{Kind: simorg.KindDescribe, Status: 404, Code: "NOT_FOUND", Message: "no"}, 0},
 		"an outage":             {simorg.Fault{Kind: simorg.KindQuery, Status: 500, Code: "UNKNOWN_EXCEPTION", Message: "oops"}, exitTransient},
 		"an unknown code":       {simorg.Fault{Kind: simorg.KindQuery, Code: "EXTERNAL_OBJECT_EXCEPTION", Message: "down"}, 1},

@@ -48,7 +48,8 @@ func TestCursorsOfDigitsCompareAsNumbers(t *testing.T) {
 			c := newWorld(t).connectScript(airbyte.AppendDedup, `"id":{"type":"integer"},"name":{"type":"string"},"version":{"type":`+cursorType+`}`)
 			c.send(thing(1, `"9"`, "old"), thing(2, `"9"`, "old"), thing(2, `"10"`, "new"), thing(3, `"10"`, "new"))
 			c.send(thing(1, `"10"`, "new"), thing(3, `9`, "old"))
-			require.Equal(t, []string{"new", "new", "new"}, c.values(`SELECT name FROM things`))
+			c.send(thing(4, `"9"`, "old"), thing(4, `""`, "blank"), thing(4, `"10"`, "new"))
+			require.Equal(t, []string{"new", "new", "new", "new"}, c.values(`SELECT name FROM things`))
 		})
 	}
 }

@@ -78,7 +78,7 @@ func examine(ctx context.Context, org *org, cfg *config.Source, patterns []strin
 	objects, choiceFindings := choose(all, cfg, patterns)
 	// Like every step below, this one can fail only with the whole org, which is checked once at the end.
 	granted, _ := org.Permissions(ctx)
-	edition, header := readEdition(ctx, org)
+	edition, header := org.Edition(ctx)
 	totals := readTotals(ctx, org)
 	describe(ctx, org, objects, cfg)
 	fields := readFields(ctx, org, objects)

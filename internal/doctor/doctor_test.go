@@ -96,7 +96,7 @@ func TestAHealthyOrgHasNothingToMend(t *testing.T) {
 	}
 	assert.Equal(t, &Objects{Chosen: 5, Readable: 5, Awkward: []AwkwardObject{}, NotTried: []string{}}, e.Objects)
 	assert.Equal(t, 5, e.HiddenRows.Compared)
-	assert.Equal(t, productionConcurrency, *e.Limits.Concurrency)
+	assert.Equal(t, 25, *e.Limits.Concurrency)
 	for _, assumption := range e.Assumptions {
 		assert.NotEqual(t, DoesNotHold, assumption.Result, assumption)
 		assert.NotEmpty(t, assumption.Detail, assumption.ID)

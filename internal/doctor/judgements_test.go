@@ -140,18 +140,6 @@ func TestUsageIsJudgedByTheGuard(t *testing.T) {
 	}
 }
 
-func TestTheEditionGivesTheConcurrency(t *testing.T) {
-	for given, want := range map[edition]*int{
-		{}:                             nil,
-		{known: true}:                  new(25),
-		{known: true, sandbox: true}:   new(25),
-		{known: true, developer: true}: new(5),
-		{known: true, trial: true}:     new(5),
-	} {
-		assert.Equal(t, want, given.concurrency(), given)
-	}
-}
-
 func TestDriftAllowsForTheHeadersWholeSeconds(t *testing.T) {
 	header := time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
 	assert.Zero(t, driftOf(header.Add(1200*time.Millisecond), header))

@@ -1,19 +1,10 @@
 package doctor
 
 import (
-	"context"
-	"net/http"
-	"strings"
 	"time"
 
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/salesforce"
-)
-
-// How many requests of 20 seconds or more an org runs at once.
-const (
-	developerConcurrency  = 5
-	productionConcurrency = 25
 )
 
 // tolerableDrift is the most that the clocks may differ without a word.
@@ -32,53 +23,18 @@ type Limits struct {
 	DriftSeconds int64 `json:"clock_drift_seconds"`
 }
 
-// edition is what decides an org's limit on concurrent requests.
-type edition struct {
-	known, developer, sandbox, trial bool
-}
-
-// readEdition also returns the header of an ordinary reply, or nil.
-func readEdition(ctx context.Context, org *org) (edition, http.Header) {
-	answer, header := org.Probe(ctx, org.live("SELECT OrganizationType, IsSandbox, TrialExpirationDate FROM Organization"))
-	if salesforce.IsUnknownField(answer.Err) {
-		answer, header = org.Probe(ctx, org.live("SELECT OrganizationType, IsSandbox FROM Organization"))
-	}
-	result, err := pageOf(answer)
-	if err != nil || len(result.Records) == 0 {
-		return edition{}, header
-	}
-	organization := result.Records[0]
-	kind := organization.text("OrganizationType")
-	return edition{
-		known:     kind != "",
-		developer: strings.Contains(kind, "Developer"),
-		sandbox:   organization.raw("IsSandbox") == "true",
-		trial:     organization.raw("TrialExpirationDate") != "null",
-	}, header
-}
-
-func (e edition) concurrency() *int {
-	switch {
-	case !e.known:
-		return nil
-	case e.trial || e.developer && !e.sandbox:
-		return new(developerConcurrency)
-	}
-	return new(productionConcurrency)
-}
-
 // driftOf compares this machine's time with a Date header, which drops its fraction of a second.
 func driftOf(local, header time.Time) time.Duration {
 	return local.Sub(header.Add(time.Second / 2)).Truncate(time.Second)
 }
 
-func limitsOf(limits salesforce.Limits, edition edition, drift time.Duration, cfg *config.Source) *Limits {
+func limitsOf(limits salesforce.Limits, edition salesforce.Edition, drift time.Duration, cfg *config.Source) *Limits {
 	return &Limits{
 		Calls:         limits.Calls,
 		BulkJobs:      limits.BulkJobs,
 		BulkMegabytes: limits.BulkMegabytes,
 		GuardPercent:  cfg.MaxAPIUsagePercent,
-		Concurrency:   edition.concurrency(),
+		Concurrency:   edition.Concurrency(),
 		DriftSeconds:  int64(drift / time.Second),
 	}
 }
@@ -119,7 +75,7 @@ func judgeBulk(limit string, usage salesforce.Usage, guard float64) Finding {
 func judgeConcurrency(limit *int) Finding {
 	if limit == nil {
 		return TopicLimits.finding(Unknown, "Concurrent long requests: the org does not tell its edition. The limit is %d in a Developer or trial org, and %d in others.",
-			developerConcurrency, productionConcurrency)
+			salesforce.DeveloperConcurrency, salesforce.ProductionConcurrency)
 	}
 	return TopicLimits.finding(OK, "Concurrent long requests: the org allows %d, for all its integrations together.", *limit)
 }

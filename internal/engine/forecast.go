@@ -44,7 +44,7 @@ type sharedStep struct {
 
 // RunCost is the part of a forecast that belongs to no single stream.
 type RunCost struct {
-	// Shared is the calls that the streams share.
+	// Shared is the calls that the streams share, and those for streams that are left out.
 	Shared int64
 	// IdlePoll is all the calls of a later sync that finds no change.
 	IdlePoll int64
@@ -78,12 +78,15 @@ func (e *Engine) Forecast(ctx context.Context, mirror rows.Mirror, streams []*St
 	fewest, usual, most := salesforce.Polls(e.config.BulkPollInterval)
 	for i := range forecasts {
 		streams[i].leaveOutIfRefused()
+		if streams[i].Refusal != nil {
+			cost.Shared += callsToBeRefused
+		}
 		forecast := &forecasts[i]
 		forecast.FewestCalls = forecast.Calls + forecast.Jobs*fewest
 		forecast.MostCalls = forecast.Calls + forecast.Jobs*most
 		forecast.Calls += forecast.Jobs * usual
 	}
-	cost.Shared = runCalls(len(streams)) + int64(prefetches)
+	cost.Shared += runCalls(len(streams)) + int64(prefetches)
 	cost.IdlePoll = e.idlePollCalls(runs, forecasts)
 	return forecasts, cost, nil
 }

@@ -160,7 +160,8 @@ func (v *verification) comparedColumns(from *source, lost []string) []schema.Col
 	}
 	stamps := []*salesforce.Field{object.Cursor, object.Stamp, object.IsDeleted}
 	return object.KeyAnd(func(field *salesforce.Field) bool {
-		return v.check.Deep || object.Cursor == nil || slices.Contains(stamps, field) || slices.Contains(lost, field.Name)
+		deep := v.check.Deep && !object.LeavesUnrefreshed(field)
+		return deep || object.Cursor == nil || slices.Contains(stamps, field) || slices.Contains(lost, field.Name)
 	})
 }
 

@@ -75,6 +75,11 @@ type Client struct {
 	// failedEnvelopes and failedJobStarts count the composite calls, and the
 	// requests for a Bulk job, that have failed in a row.
 	failedEnvelopes, failedJobStarts atomic.Int64
+	// jobStarts counts the requests for a Bulk job. fewPlaces is set once the
+	// org has turned out to be a Developer or trial org.
+	jobStarts    atomic.Int64
+	editionAsked sync.Once
+	fewPlaces    atomic.Bool
 
 	mu sync.Mutex
 	// accepted is the last access token that Salesforce took.
@@ -97,7 +102,7 @@ func New(cfg *config.Source, sessions Sessions, log logs.Logger) *Client {
 		executing: make(chan struct{}, 8),
 		halted:    make(chan struct{}),
 	}
-	c.pace = newPace(cfg.RetryDelay, func() int64 { return c.Limits().Calls.Max }, log)
+	c.pace = newPace(cfg.RetryDelay, c.paceAllowance, log)
 	return c
 }
 

@@ -44,8 +44,9 @@ func (p Permissions) Lacks(permission Permission) bool {
 	return known && !granted
 }
 
-// Permissions asks for the user's own permissions, in one call. What the org
-// refuses or lacks stays unknown. It fails only if the run was cancelled or halted.
+// Permissions asks for the user's own permissions, in one call where the org
+// takes composite calls. What the org refuses or lacks stays unknown. It fails
+// only if the run was cancelled or halted.
 func (c *Client) Permissions(ctx context.Context) (Permissions, error) {
 	// The object's fields vary by edition and version. With a query for each, a
 	// missing field costs only its own answer, and no describe is needed.
@@ -55,7 +56,13 @@ func (c *Client) Permissions(ctx context.Context) (Permissions, error) {
 	}
 	answers, err := c.ProbeAll(ctx, paths)
 	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), c.Halted())
+		answers = make([]Answer, len(paths))
+		for i, path := range paths {
+			answers[i], _ = c.Probe(ctx, path)
+		}
+	}
+	if err := cmp.Or(context.Cause(ctx), c.Halted()); err != nil {
+		return nil, err
 	}
 	permissions := Permissions{}
 	for i, known := range permissionFields {

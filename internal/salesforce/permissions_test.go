@@ -37,8 +37,7 @@ func TestPermissionsAreGrantedLackingOrUnknownInOneCall(t *testing.T) {
 func TestPermissionsThatTheOrgDoesNotTellAreUnknown(t *testing.T) {
 	for name, refusal := range map[string]simorg.Fault{
 		"no such object": {Kind: simorg.KindQuery, Code: "INVALID_TYPE"},
-		"no composite":   {Kind: simorg.KindComposite, Status: 403, Code: "API_DISABLED_FOR_ORG"},
-		"an outage":      {Kind: simorg.KindComposite, Status: 503},
+		"an outage":      {Kind: simorg.KindQuery, Status: 503},
 		"no row":         {Kind: simorg.KindQuery, Rewrite: func([]byte) []byte { return []byte(`{"records":[]}`) }},
 		"a null":         {Kind: simorg.KindQuery, Rewrite: func([]byte) []byte { return []byte(`{"records":[{"PermissionsViewSetup":null}]}`) }},
 	} {
@@ -52,6 +51,15 @@ func TestPermissionsThatTheOrgDoesNotTellAreUnknown(t *testing.T) {
 			require.Positive(t, trap.Fired())
 		})
 	}
+}
+
+func TestPermissionsAreAskedOneByOneWithoutCompositeCalls(t *testing.T) {
+	org := simorg.New(t, simorg.OrdinaryUser)
+	trap := org.Inject(simorg.Fault{Kind: simorg.KindComposite, Status: 403, Code: "API_DISABLED_FOR_ORG", Times: simorg.Always})
+	permissions, err := askPermissions(t, org)
+	require.NoError(t, err)
+	require.True(t, permissions.Lacks(ViewAllData))
+	require.Positive(t, trap.Fired())
 }
 
 func TestPermissionsFailWithTheWholeOrg(t *testing.T) {

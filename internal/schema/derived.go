@@ -117,6 +117,11 @@ func (o *Object) HasUnrefreshedViewDates() bool {
 	return hasViewDate && o.Cursor != nil && o.ID != nil && len(o.Derived()) == 0
 }
 
+// LeavesUnrefreshed reports that the field is such a view date.
+func (o *Object) LeavesUnrefreshed(field *salesforce.Field) bool {
+	return viewDates[field.Name] && o.HasUnrefreshedViewDates()
+}
+
 func (o *Object) changesUnseen(field *salesforce.Field) bool {
 	if field.Calculated {
 		return true

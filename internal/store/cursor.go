@@ -5,6 +5,7 @@ package store
 // A cursor that is declared as text or as a union says nothing of its order. Such
 // cursors compare as numbers if all that are compared are numbers, as moments if all
 // are timestamps, and otherwise as text, which is right for hexadecimal ones too.
+// A blank one counts as none, or it would turn its key's numbers into text.
 
 import (
 	"fmt"
@@ -79,7 +80,7 @@ func readings(value string, kind rows.Kind) string {
 	moment := fmt.Sprintf("epoch_us(TRY_CAST(%s AS TIMESTAMPTZ))", text)
 	return fmt.Sprintf(`CASE WHEN regexp_full_match(%[1]s, '%[4]s') THEN {class: 'number', in_class: {size: TRY_CAST(%[2]s AS DOUBLE), text: %[5]s}, as_text: %[3]s}
 		WHEN regexp_full_match(%[2]s, '%[6]s') AND %[7]s IS NOT NULL THEN {class: 'moment', in_class: {size: %[7]s::DOUBLE, text: ''}, as_text: %[3]s}
-		WHEN %[1]s IS NOT NULL THEN {class: 'text', in_class: %[3]s, as_text: %[3]s} END`,
+		WHEN trim(%[2]s) <> '' THEN {class: 'text', in_class: %[3]s, as_text: %[3]s} END`,
 		value, text, asText, number, digits, momentText, moment)
 }
 
