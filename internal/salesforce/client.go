@@ -75,11 +75,9 @@ type Client struct {
 	// failedEnvelopes and failedJobStarts count the composite calls, and the
 	// requests for a Bulk job, that have failed in a row.
 	failedEnvelopes, failedJobStarts atomic.Int64
-	// jobStarts counts the requests for a Bulk job. fewPlaces is set once the
-	// org has turned out to be a Developer or trial org.
+	// jobStarts counts the requests for a Bulk job.
 	jobStarts    atomic.Int64
-	editionAsked sync.Once
-	fewPlaces    atomic.Bool
+	editionAsked atomic.Bool
 
 	mu sync.Mutex
 	// accepted is the last access token that Salesforce took.
@@ -102,7 +100,7 @@ func New(cfg *config.Source, sessions Sessions, log logs.Logger) *Client {
 		executing: make(chan struct{}, 8),
 		halted:    make(chan struct{}),
 	}
-	c.pace = newPace(cfg.RetryDelay, c.paceAllowance, log)
+	c.pace = newPace(cfg.RetryDelay, log)
 	return c
 }
 
@@ -167,6 +165,7 @@ type request struct {
 
 func (c *Client) do(ctx context.Context, req request) error {
 	if !req.cleanup {
+		c.askForPlaces(ctx)
 		if err := c.checkQuota(ctx); err != nil {
 			return err
 		}

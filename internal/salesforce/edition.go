@@ -45,25 +45,19 @@ func (c *Client) Edition(ctx context.Context) (Edition, http.Header) {
 	return page.Records[0], header
 }
 
-// confirmPlaces checks, before a run's second Bulk job, that an org with the
-// daily calls of a production org is one: a trial org can have as many. Only
-// the downloads of several jobs make many long requests, so other runs save the call.
-func (c *Client) confirmPlaces(ctx context.Context) {
-	if c.jobStarts.Add(1) < 2 || c.Limits().Calls.Max < productionAllowance {
+// callsOfASmallRun is how many calls a run makes before more places are worth one.
+const callsOfASmallRun = 64
+
+// askForPlaces gives the client a production org's places, unless the org is a
+// Developer or trial org, which can have as many daily calls. It asks once, and
+// only when the run has turned out to be a large one.
+func (c *Client) askForPlaces(ctx context.Context) {
+	large := c.jobStarts.Load() > 1 || c.Calls() >= callsOfASmallRun
+	if !large || c.Limits().Calls.Max < productionAllowance || c.editionAsked.Swap(true) {
 		return
 	}
-	c.editionAsked.Do(func() {
-		edition, _ := c.Edition(ctx)
-		limit := edition.Concurrency()
-		c.fewPlaces.Store(limit != nil && *limit == DeveloperConcurrency)
-	})
-}
-
-// paceAllowance is the daily calls that the pace goes by. It is zero, which
-// gives a Developer org's places, where the edition overrules the quota.
-func (c *Client) paceAllowance() int64 {
-	if c.fewPlaces.Load() {
-		return 0
+	edition, _ := c.Edition(ctx)
+	if limit := edition.Concurrency(); limit == nil || *limit == ProductionConcurrency {
+		c.pace.widen()
 	}
-	return c.Limits().Calls.Max
 }

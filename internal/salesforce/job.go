@@ -27,7 +27,7 @@ func (c *Client) jobPath(id string) string { return c.root + "/jobs/query/" + ur
 // CreateJob starts a Bulk job for q, which should have no order or limit: they
 // switch off Salesforce's chunking.
 func (c *Client) CreateJob(ctx context.Context, q Query) (id string, err error) {
-	c.confirmPlaces(ctx)
+	c.jobStarts.Add(1)
 	body, _ := json.Marshal(struct { // strings always encode
 		Operation string `json:"operation"`
 		Query     string `json:"query"`

@@ -28,11 +28,10 @@ const (
 	maxHalvings   = 4
 )
 
-// places is how many requests may be under way in an org with that many daily
-// calls, which are zero while unknown.
-func places(allowance int64, halvings int) int {
+// places is how many requests may be under way.
+func places(production bool, halvings int) int {
 	most := developerPlaces
-	if allowance >= productionAllowance {
+	if production {
 		most = productionPlaces
 	}
 	return max(most>>halvings, 1)
@@ -51,12 +50,13 @@ type pace struct {
 	log        logs.Logger
 	firstPause time.Duration
 	patience   time.Duration
-	allowance  func() int64
 
 	mu sync.Mutex
 	// changed is closed, and replaced, whenever a waiting request may have its turn.
 	changed  chan struct{}
 	underWay int
+	// production is set once the org is known to take more long requests than a Developer org.
+	production bool
 	// holdUp is nil while the org takes requests. holdUps counts them all.
 	holdUp      *holdUp
 	holdUps     int
@@ -80,14 +80,21 @@ type place struct {
 	left    bool
 }
 
-func newPace(firstPause time.Duration, allowance func() int64, log logs.Logger) *pace {
+func newPace(firstPause time.Duration, log logs.Logger) *pace {
 	return &pace{
 		log:        log,
 		firstPause: max(firstPause, time.Millisecond),
 		patience:   busyPatience,
-		allowance:  allowance,
 		changed:    make(chan struct{}),
 	}
+}
+
+// widen gives the pace a production org's places.
+func (p *pace) widen() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.production = true
+	p.wake()
 }
 
 // WaitBriefly makes the client give up on a crowded org after about a minute.
@@ -117,7 +124,7 @@ func (p *pace) enter(ctx context.Context, stop <-chan struct{}, urgent bool) *pl
 func (p *pace) tryToEnter(urgent bool) (entered *place, changed <-chan struct{}, due <-chan time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.underWay >= places(p.allowance(), p.halvingsLeft()) {
+	if p.underWay >= places(p.production, p.halvingsLeft()) {
 		return nil, p.changed, nil
 	}
 	entered = &place{pace: p, holdUps: p.holdUps}

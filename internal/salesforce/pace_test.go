@@ -100,18 +100,19 @@ func callAtOnce(ctx context.Context, client *Client, calls int) error {
 	return nil
 }
 
-func TestPlacesFollowTheAllowanceAndTheRefusals(t *testing.T) {
+func TestPlacesFollowTheEditionAndTheRefusals(t *testing.T) {
 	for _, c := range []struct {
-		allowance      int64
+		production     bool
 		halvings, want int
-	}{{0, 0, 4}, {15_000, 0, 4}, {15_000, 1, 2}, {15_000, maxHalvings, 1}, {100_000, 0, 20}, {5_000_000, 1, 10}, {5_000_000, maxHalvings, 1}} {
-		assert.Equal(t, c.want, places(c.allowance, c.halvings), "%+v", c)
+	}{{false, 0, 4}, {false, 1, 2}, {false, maxHalvings, 1}, {true, 0, 20}, {true, 1, 10}, {true, maxHalvings, 1}} {
+		assert.Equal(t, c.want, places(c.production, c.halvings), "%+v", c)
 	}
 }
 
 func TestACrowdedOrgIsWaitedOutWithFewCallsAndThenSpared(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		org, client := crowdedFor(11 * time.Minute)
+		client.pace.widen()
 		require.NoError(t, callAtOnce(t.Context(), client, 96))
 		assert.LessOrEqual(t, org.refused, 20)
 		assert.Equal(t, productionPlaces/2, org.peak)
