@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -156,7 +157,7 @@ func TestATargetThatIsDownFailsThePublishAndStopsNoOther(t *testing.T) {
 	require.NotNil(t, statuses[0].AgeSeconds)
 	require.Empty(t, statuses[0].Error)
 	require.Nil(t, statuses[1].AgeSeconds)
-	require.Contains(t, statuses[1].Error, "cannot be reached")
+	require.Equal(t, 1, strings.Count(statuses[1].Error, "connection refused"), statuses[1].Error)
 	printed := w.run("status", "--db", w.db).exits(0).stdout.String()
 	require.Regexp(t, `(?m)^postgres://admin@\S+ +[\dms]+ .* ok$`, printed)
 	require.Regexp(t, `(?m)^postgres://me@\S+ +never finished .* failed: PostgreSQL cannot be reached`, printed)

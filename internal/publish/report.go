@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -81,7 +82,8 @@ const failuresNamed = 10
 func (r *TargetReport) conclude(whole error) {
 	errs := []error{whole}
 	for _, table := range r.Tables {
-		if table.err != nil && !errors.Is(whole, table.err) && len(errs) <= failuresNamed {
+		repeated := errors.Is(whole, table.err) || errors.Is(whole, context.Canceled) && errors.Is(table.err, context.Canceled)
+		if table.err != nil && !repeated && len(errs) <= failuresNamed {
 			errs = append(errs, fmt.Errorf("%s: %w", table.Table, table.err))
 		}
 	}

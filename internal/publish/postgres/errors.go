@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -79,6 +80,6 @@ func explainConnect(err error) error {
 		return explain(err, true)
 	}
 	// pgx gives a line for each attempt, with TLS and without.
-	attempts := strings.Join(strings.Fields(err.Error()), " ")
+	attempts := strings.Join(slices.Compact(strings.Split(err.Error(), "\n\t")), " ")
 	return fault.Transientf("PostgreSQL cannot be reached: %s", attempts).Fix("Check the host and the port, and that the server is running.")
 }
