@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -42,12 +41,16 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// build compiles the binary, with the race detector if the tests have it.
+// build compiles the binary, with the race detector and the build tags if the tests have them.
 var build = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(binaryDir, "source-salesforce")
 	args := []string{"build", "-o", path}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == "-race" || setting.Key == "-tags" {
+				args = append(args, setting.Key+"="+setting.Value)
+			}
+		}
 	}
 	if output, err := exec.Command("go", append(args, "..")...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)
