@@ -61,7 +61,9 @@ func (p *publisher) workload(rows int) error {
 
 // firstSync fills a new file from the org, and returns what brings it later changes.
 func (p *publisher) firstSync(org *simorg.Org) (resync func() error, err error) {
-	config, err := p.configure(org, nil)
+	// These pages are not rendered ahead. One of the largest size would outlast the
+	// reader's patience, and the org would then render it again for each attempt.
+	config, err := p.configure(org, map[string]any{"bulk_page_rows": pageRows})
 	if err = errors.Join(err, p.removeDB()); err != nil {
 		return nil, err
 	}
