@@ -106,8 +106,6 @@ func (t *target) readFile(ctx context.Context, held *table.Table, file iceberg.D
 			return publish.Differs("its column %s was dropped or renamed, and another has the name", field.Name)
 		}
 	}
-	t.duckDB.Lock()
-	defer t.duckDB.Unlock()
 	return into.AddParquet(ctx, local)
 }
 

@@ -36,8 +36,6 @@ type target struct {
 	session publish.Session
 	org     string
 
-	// duckDB is held while DuckDB reads a table's values, as several such reads at a time take too much memory.
-	duckDB  sync.Mutex
 	uploads *semaphore.Weighted
 
 	guard sync.Mutex

@@ -47,8 +47,6 @@ func (t *target) writeRanges(ctx context.Context, staged *table.Table, change *p
 
 // split returns a range for each file, and none if there are no rows.
 func (t *target) split(ctx context.Context, rows publish.Rows, tableRows int64) ([]publish.KeyRange, error) {
-	t.duckDB.Lock()
-	defer t.duckDB.Unlock()
 	count, bytes, err := rows.Size(ctx)
 	if err != nil || count == 0 {
 		return nil, err
@@ -63,9 +61,7 @@ func (t *target) writeFile(ctx context.Context, staged *table.Table, rows publis
 	}
 	local := t.session.File.ScratchPath(".parquet")
 	defer func() { _ = os.Remove(local) }()
-	t.duckDB.Lock()
 	_, err := rows.WriteParquet(ctx, local, options)
-	t.duckDB.Unlock()
 	if err != nil {
 		return nil, err
 	}
