@@ -50,8 +50,9 @@ func (e Encoding) apply(column ExportColumn) ExportColumn {
 		column = ExportColumn{Name: column.Name, Comment: column.Comment, value: convert(column.value, column.sqlType(), varchar)}
 	}
 	if e.Spreadsheet && (kind == rows.Text || kind == rows.JSON) {
-		starts := list([]byte(FormulaStarts), func(_ int, b byte) string { return fmt.Sprint(b) })
-		column.value = fmt.Sprintf(`CASE WHEN unicode(%s) IN (%s) THEN '''' || %[1]s ELSE %[1]s END`, column.value, starts)
+		starts := joined([]byte(FormulaStarts), "", func(_ int, b byte) string { return fmt.Sprintf(`\x%02x`, b) })
+		// A CASE for each column takes DuckDB many times as long to plan, which tells with hundreds of tables.
+		column.value = fmt.Sprintf(`regexp_replace(%s, '^[%s]', '''\0')`, column.value, starts)
 		// A spreadsheet may also split at a semicolon or a tab, and run what follows.
 		column.quoted = true
 	}
