@@ -322,13 +322,13 @@ func (h *history) checkStaleColumns(o *object, t *table) {
 	for _, object := range h.status().Objects {
 		for _, doubt := range object.Doubts {
 			if strings.EqualFold(object.Object, o.name) {
-				named = append(named, doubt.Field)
+				named = append(named, lower(doubt.Field))
 			}
 		}
 	}
 	for _, field := range stale {
 		h.seen["stale column"]++
-		if !slices.Contains(named, field) || !t.columns[lower(field)] {
+		if !slices.Contains(named, lower(field)) || !t.columns[lower(field)] {
 			h.requireNone(o.name+" has a stale column", field+" was dropped, or status does not name it")
 		}
 	}

@@ -117,6 +117,12 @@ func (m *memoryFile) Inspect(_ context.Context, tables []rows.Table) ([]rows.Sto
 				found[i].Columns = append(found[i].Columns, column.Name)
 			}
 		}
+		for _, column := range slices.Sorted(maps.Keys(t.columns)) {
+			isDeclared := slices.ContainsFunc(declared.Columns, func(c rows.Column) bool { return lower(c.Name) == column })
+			if t.columns[column] && !isDeclared && !m.lost[name+"."+column] && column != "isdeleted" {
+				found[i].Undeclared = append(found[i].Undeclared, column)
+			}
+		}
 	}
 	return found, nil
 }
