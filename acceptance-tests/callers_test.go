@@ -11,10 +11,12 @@ import (
 
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
 func TestABusyFileDoesNotEndThePlatformsRetries(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.fill("Account", 2)
 	c := w.connect(airbyte.AppendDedup)

@@ -7,6 +7,7 @@ import (
 
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -38,6 +39,7 @@ func (c *connection) failAtLogin(run func() job) {
 }
 
 func TestAClearOfTheWholeConnectionEmptiesItsTables(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, test := range map[string]struct {
 		accounts, contacts string
@@ -100,6 +102,7 @@ func TestARefreshReplacesTheTablesOnlyOnceItSucceeds(t *testing.T) {
 }
 
 func TestAClearThatLooksLikeAFailureIsFinishedByTheNextSync(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for _, mode := range []string{airbyte.Append, airbyte.AppendDedup} {
 		t.Run(mode, func(t *testing.T) {

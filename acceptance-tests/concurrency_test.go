@@ -8,10 +8,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
 func TestLongRequestsStayUnderTheOrgsLimit(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		edition                       string

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -157,6 +158,7 @@ func TestKilledSyncsLoseNothing(t *testing.T) {
 }
 
 func TestKilledSyncsLoseNothingBesideAReader(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	s := newStorm(t)
 	s.sync()
 	s.rage(func() bool {
@@ -181,6 +183,7 @@ func TestKilledSyncsLoseNothingBesideAReader(t *testing.T) {
 }
 
 func TestKilledStreamersLoseNothing(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	s := newStorm(t)
 	bus := s.stream(nil, s.mutator.Objects()...)
 	bus.SetKeepalive(50 * time.Millisecond)
@@ -198,6 +201,7 @@ func TestKilledStreamersLoseNothing(t *testing.T) {
 }
 
 func TestKilledPipesLoseNothing(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	s := newStorm(t)
 	echoed := states{}
 	var write *process
@@ -248,6 +252,7 @@ func TestKilledPipesLoseNothing(t *testing.T) {
 }
 
 func TestAnInterruptedFirstLoadDoesNotStartOver(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, signal := range map[string]syscall.Signal{"kill": syscall.SIGKILL, "ctrl-c": syscall.SIGINT} {
 		for api, kind := range map[string]simorg.Kind{"rest": simorg.KindQueryMore, "bulk": simorg.KindJobResults} {

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -99,6 +100,7 @@ func TestTheDeleteLogIsSplitPastItsLimitAndFollowsItsCoverage(t *testing.T) {
 }
 
 func TestASweepStandsInWhereTheLogCannotVouch(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, lose := range map[string]func(*world){
 		"long pause": func(w *world) { w.Advance(16 * day) },

@@ -7,9 +7,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"source-salesforce/internal/longtest"
 )
 
 func TestTheDemoRunsTwiceAndReplacesOnlyItsOwnFile(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	for range 2 {
 		demo := prepare(t, w.dir, "demo")

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -46,6 +47,7 @@ func (w *world) loseMostAccounts() (left []string) {
 }
 
 func TestAFollowerDoesNotRepeatARefusedSweep(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, configure := range map[string]func(*world){
 		"weekly sweeps":   func(w *world) { w.set(settings{"poll_interval": "PT1S"}) },
@@ -76,6 +78,7 @@ func TestAFollowerDoesNotRepeatARefusedSweep(t *testing.T) {
 }
 
 func TestARefusedMassDeleteIsListedUntilItIsAllowed(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, allow := range map[string]func(*world){
 		"sync":   func(w *world) { w.sync("--allow-mass-delete") },
@@ -102,6 +105,7 @@ func TestARefusedMassDeleteIsListedUntilItIsAllowed(t *testing.T) {
 }
 
 func TestAMassDeleteThatAFullReadOrARepairRefusedIsListedUntilTheRowsAreBack(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, refuse := range map[string]func(*world) *process{
 		"full":   func(w *world) *process { return w.local("sync", "--full").exits(exitConfig) },
@@ -124,6 +128,7 @@ func TestAMassDeleteThatAFullReadOrARepairRefusedIsListedUntilTheRowsAreBack(t *
 }
 
 func TestAnObjectThatNeverLoadedStaysInSight(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	named := []string{"--objects", "Account,Contact"}
 	for name, c := range map[string]struct {
@@ -176,6 +181,7 @@ func TestAnObjectThatNeverLoadedLeavesOnceItIsExcluded(t *testing.T) {
 }
 
 func TestAFieldThatTheUserLostIsNamedUntilItIsBack(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for style, column := range map[string]string{"lowercase": "rating__c", "api": "Rating__c", "label": "Credit Rating"} {
 		t.Run(style, func(t *testing.T) {

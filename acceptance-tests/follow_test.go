@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 	"source-salesforce/internal/simorg/eventbus"
 )
@@ -99,6 +100,7 @@ func (w *world) stream(extra settings, objects ...string) *eventbus.Bus {
 }
 
 func TestStreamedChangesArriveWithoutAPoll(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	ids := w.fill("Account", 6, simorg.Field{Name: "Notes__c", Type: simorg.TextArea, Length: 131072})
 	w.fill("Lead", 1)
@@ -141,6 +143,7 @@ func TestStreamedDeletesFollowDeleteModeAndTheRowFilter(t *testing.T) {
 }
 
 func TestWhatEventsCannotTellIsCaughtUp(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, disturb := range map[string]func(*world, *eventbus.Bus, func()){
 		"overflow": func(_ *world, bus *eventbus.Bus, writes func()) { bus.Transact(eventbus.Overflow, writes) },
@@ -222,6 +225,7 @@ func TestAReplayedDeleteDoesNotUndoARestore(t *testing.T) {
 }
 
 func TestAFollowerStopsThoughAWriterHoldsItsFile(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.fill("Account", 1)
 	w.sync()
@@ -240,6 +244,7 @@ func TestAFollowerStopsThoughAWriterHoldsItsFile(t *testing.T) {
 }
 
 func TestVerifyGivesItsVerdictBesideAFollower(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, flags := range map[string][]string{"stamps": nil, "deep": {"--deep"}} {
 		t.Run(name, func(t *testing.T) {

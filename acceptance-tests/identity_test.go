@@ -10,6 +10,7 @@ import (
 
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -27,6 +28,7 @@ func (w *world) syncWithAPurgedRow() (purged string, live []string) {
 }
 
 func TestATableKeepsItsKeyWhenItsObjectGainsADurableID(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, flags := range map[string][]string{"changes": nil, "full": {"--full"}} {
 		t.Run(name, func(t *testing.T) {
@@ -45,6 +47,7 @@ func TestATableKeepsItsKeyWhenItsObjectGainsADurableID(t *testing.T) {
 }
 
 func TestOneReplyWithAPlaceholderIDCostsNoDeletedRow(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		settings settings
@@ -85,6 +88,7 @@ func (w *world) shoutWidget() {
 }
 
 func TestAnObjectAndAFieldStayTheSameInAnotherLetterCase(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for style, table := range map[string]string{"lowercase": "widget__c", "api": "widget__c", "label": "Widget"} {
 		t.Run(style, func(t *testing.T) {
@@ -129,6 +133,7 @@ func TestAReadCarriesOnWithAnObjectInAnotherLetterCase(t *testing.T) {
 }
 
 func TestAStreamingFollowerCarriesOnWithAnObjectInAnotherLetterCase(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	purged, live := w.syncWithAPurgedRow()
 	w.stream(settings{"poll_interval": "PT1S"}, "Widget__c")

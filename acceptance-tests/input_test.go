@@ -12,6 +12,7 @@ import (
 
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -65,6 +66,7 @@ func TestAFileAsWindowsSavesItReadsTheSame(t *testing.T) {
 }
 
 func TestAHeldFileIsReportedBeforeAnyCall(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.fill("Account", 1)
 	w.sync()

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -64,6 +65,7 @@ func TestATableThatCannotBeWrittenFailsOnlyItsObject(t *testing.T) {
 }
 
 func TestAFollowerGoesOnAroundATableThatCannotBeWritten(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, configure := range map[string]func(*world){
 		"polling":   func(w *world) { w.set(settings{"poll_interval": "PT1S"}) },

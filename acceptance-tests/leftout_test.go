@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -77,6 +78,7 @@ func TestAnObjectThatTheFileHoldsFailsOnceItIsRefused(t *testing.T) {
 }
 
 func TestTheRefusalsCodeDecidesWhetherAnObjectIsLeftOut(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		fault simorg.Fault

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/shareddata"
 	"source-salesforce/internal/simorg"
 )
@@ -73,6 +74,7 @@ func TestTheRecordedGlobalDescribeIsAccountedFor(t *testing.T) {
 }
 
 func TestEveryRecordedDescribeGivesASchemaAndATable(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	paths, err := filepath.Glob(shareddata.Path(t, "recordings/describe/*.json"))
 	require.NoError(t, err)
@@ -246,6 +248,7 @@ func TestBlobsCostACallARowOnlyWhenAskedFor(t *testing.T) {
 }
 
 func TestWhichObjectsASyncTakes(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.Define(simorg.ShareObject("Account"))
 	for _, object := range []string{"Account", "Asset", "Contact"} {

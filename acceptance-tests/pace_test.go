@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -20,6 +21,7 @@ func (w *world) fillQuiet() {
 }
 
 func TestAFollowerSlowsQuietObjectsAndKeepsUpWithABusyOne(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t, func(s *simorg.Settings) { s.DailyAPIRequests = 15_000 })
 	w.set(settings{"poll_interval": "PT1S"})
 	w.fillQuiet()
@@ -39,6 +41,7 @@ func TestAFollowerSlowsQuietObjectsAndKeepsUpWithABusyOne(t *testing.T) {
 }
 
 func TestQuietObjectsThatWereSlowedAreStillPolled(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	// The share is two calls a second, and a poll takes ten.
 	w := newWorld(t, func(s *simorg.Settings) { s.DailyAPIRequests = 5 * 2 * 86_400 })
 	w.set(settings{"poll_interval": "PT1S"})

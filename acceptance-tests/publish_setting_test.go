@@ -11,12 +11,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/publish"
 	"source-salesforce/internal/simorg"
 	"source-salesforce/internal/testservers"
 )
 
 func TestTheSettingPublishesAfterASyncAndWhileFollowing(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	eachTarget(t, func(w *world, to target) {
 		w.set(settings{"publish": []string{to.text}, "poll_interval": "PT1S"})
 		ids := w.fill("Account", 3)

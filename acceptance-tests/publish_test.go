@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/publish"
 	"source-salesforce/internal/simorg"
 	"source-salesforce/internal/testservers"
@@ -38,6 +39,7 @@ func (w *world) targetStatuses() []targetStatus {
 }
 
 func TestATargetFollowsTheFileAndACheckProvesIt(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	eachTarget(t, func(w *world, to target) {
 		ids := w.fill("Account", 4)
 		w.fill("Contact", 2)
@@ -70,6 +72,7 @@ func TestATargetFollowsTheFileAndACheckProvesIt(t *testing.T) {
 }
 
 func TestAKilledPublishLeavesWholeTablesAndTheNextCarriesOn(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	eachTarget(t, func(w *world, to target) {
 		dice := rand.New(rand.NewPCG(*crashSeed, 0))
 		ids := w.fill("Account", 500)

@@ -10,6 +10,7 @@ import (
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -54,6 +55,7 @@ func TestLimitsAreReadEveryFiveHundredCalls(t *testing.T) {
 }
 
 func TestTwoHundredUnchangedObjectsCostFiftyCalls(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	for i := range 200 {
 		w.fill(fmt.Sprintf("Thing%d__c", i), 1)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -56,6 +57,7 @@ func (w *world) awaitCount(table, count string) {
 }
 
 func TestAReaderStopsNoSyncAndKeepsItsAnswers(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.set(settings{"poll_interval": "PT0.2S"})
 	ids := w.fill("Account", 3)
@@ -119,6 +121,7 @@ func TestCommandsReadBesideABusyFollower(t *testing.T) {
 }
 
 func TestPublishWorksBesideABusyFollower(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	eachTarget(t, func(w *world, to target) {
 		w.besideABusyFollower(func() { w.publish(to).exits(0).says("1 written") })
 	})
@@ -152,6 +155,7 @@ func TestIdlePollsLockNoReaderOut(t *testing.T) {
 }
 
 func TestStatusKnowsOfIdlePolls(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, signal := range map[string]syscall.Signal{"stopped": syscall.SIGTERM, "killed": syscall.SIGKILL} {
 		t.Run(name, func(t *testing.T) {
@@ -191,6 +195,7 @@ func (w *world) backUp() (restore func()) {
 }
 
 func TestABackupRestoredBesideAStreamerCatchesUp(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	ids := w.fill("Account", 3)
 	leads := w.fill("Lead", 3)

@@ -12,6 +12,7 @@ import (
 
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -119,6 +120,7 @@ func TestRowsOfOneTimestampComeOnce(t *testing.T) {
 }
 
 func TestABrokenPageIsFetchedAgain(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	breaks := map[string]simorg.Break{"cut": simorg.Cut, "short": simorg.Short, "stalled": simorg.Stall, "hung": simorg.Hang}
 	for name, broken := range breaks {
@@ -260,6 +262,7 @@ func TestAJobWhosePagesDoNotAddUpFailsAndIsDropped(t *testing.T) {
 }
 
 func TestLargeObjectsGoByBulkInChunks(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, shape := range map[string]simorg.PagesShape{"live": simorg.PagesLive, "documented": simorg.PagesDocumented, "absent": simorg.PagesAbsent} {
 		t.Run(name, func(t *testing.T) {

@@ -8,10 +8,12 @@ import (
 
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
 func TestAnObjectThatDemandsALimitWorksOnEveryPath(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	const topics = "TopicAssignment"
 	w := newWorld(t, simorg.OrdinaryUser, func(s *simorg.Settings) { s.Japanese = true })
 	w.fill("Account", 1)

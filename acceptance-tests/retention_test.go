@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 	"source-salesforce/internal/simorg/eventbus"
 )
@@ -125,6 +126,7 @@ func eachListingPath(t *testing.T, object simorg.Object, test func(t *testing.T,
 }
 
 func TestExpiredFieldHistoryStaysLiveAndAYoungRowThatVanishedDoesNot(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	eachListingPath(t, simorg.HistoryObject("Account"), func(t *testing.T, l *lossy, path listingPath) {
 		expired := l.addAged(3, 2*year)
 		young := l.addAged(6, 30*day)
@@ -141,6 +143,7 @@ func stageHistory() simorg.Object {
 }
 
 func TestOldStageHistoryThatVanishedIsDeleted(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	eachListingPath(t, stageHistory(), func(t *testing.T, l *lossy, path listingPath) {
 		oldest := l.addAged(3, 4*year)
 		young := l.addAged(6, 30*day)
@@ -172,6 +175,7 @@ func apexJobs() simorg.Object {
 }
 
 func TestJobsThatTurnOverEachWeekAreNoMassDelete(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	completed := func(int) simorg.Values { return simorg.Values{"Status": "Completed"} }
 	eachListingPath(t, apexJobs(), func(t *testing.T, l *lossy, path listingPath) {
 		old := l.InsertMany(l.object, 24, completed)

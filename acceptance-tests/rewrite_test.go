@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -40,6 +41,7 @@ func (w *world) defineVariedObjects() {
 }
 
 func TestRebuiltSchemasGiveTheTablesThatSyncMakes(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for _, test := range []struct {
 		style, mode string

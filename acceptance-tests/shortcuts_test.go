@@ -6,10 +6,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
 func TestAStepThatOnlySavesCallsFailsNoCommand(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	batched := func(r simorg.Request) bool { return r.Sub }
 	for name, fault := range map[string]simorg.Fault{

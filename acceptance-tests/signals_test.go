@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -91,6 +92,7 @@ func fullPipe(t *testing.T) *os.File {
 }
 
 func TestSIGTERMEndsAReadWhoseReaderHasStopped(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	eachAPI(t, func(t *testing.T, api string) {
 		w := newWorld(t)
 		w.set(settings{"api": api})
@@ -116,6 +118,7 @@ func TestSIGTERMEndsAReadWhoseReaderHasStopped(t *testing.T) {
 }
 
 func TestSIGTERMEndsASyncWhoseLogNobodyReads(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.fill("Account", 3)
 	listed := w.Inject(simorg.Fault{Kind: simorg.KindGlobalDescribe})

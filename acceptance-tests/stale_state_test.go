@@ -14,6 +14,7 @@ import (
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -26,6 +27,7 @@ func (w *world) fillRated(count int) []string {
 }
 
 func TestAColumnThatTheUserDroppedIsFilledAgain(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		statement string
@@ -78,6 +80,7 @@ func TestADroppedColumnIsFilledThoughAnotherWriteAddedItFirst(t *testing.T) {
 }
 
 func TestAFollowerFillsAColumnThatIsDroppedBesideIt(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, configure := range map[string]func(*world){
 		"polling":   func(w *world) { w.set(settings{"poll_interval": "PT1S"}) },
@@ -107,6 +110,7 @@ func (w *world) committedMarks() int {
 }
 
 func TestRowsThatAnInterruptedFilterMarkedComeBackWithoutIt(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.set(settings{"api": "rest"})
 	leftOut := w.fill("Account", 10_400)
@@ -133,6 +137,7 @@ func TestRowsThatAnInterruptedFilterMarkedComeBackWithoutIt(t *testing.T) {
 }
 
 func TestRowsThatARepairDeletedUnderAFilterComeBackWithoutIt(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for _, mode := range []string{"soft", "hard"} {
 		t.Run(mode, func(t *testing.T) {
@@ -194,6 +199,7 @@ func (w *world) aDayAhead(run func()) {
 }
 
 func TestASyncSkipsNothingAfterTheServersClockWasAhead(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, loadedBefore := range map[string]bool{"first load": false, "later run": true} {
 		t.Run(name, func(t *testing.T) {
@@ -217,6 +223,7 @@ func TestASyncSkipsNothingAfterTheServersClockWasAhead(t *testing.T) {
 }
 
 func TestAFollowerSkipsNothingAfterTheServersClockWasAhead(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.set(settings{"poll_interval": "PT1S"})
 	w.fill("Account", 3)

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -98,6 +99,7 @@ func TestValuesSurviveBothAPIsAndBothOutputs(t *testing.T) {
 }
 
 func TestReadPipedToWriteGivesTheTablesOfSync(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.set(settings{"emit_purged": true})
 	ids := w.fillValues()

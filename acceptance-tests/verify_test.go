@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -145,6 +146,7 @@ func TestNewLinksArePendingThoughTheyHaveNoCursor(t *testing.T) {
 }
 
 func TestAPurgeIsPendingInTheMinuteThatTheDeleteLogDoesNotCoverYet(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, flags := range map[string][]string{"stamps": nil, "deep": {"--deep"}, "repair": {"--repair"}} {
 		t.Run(name, func(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -30,6 +31,7 @@ func (w *world) fillWide(fieldCount, rows, padding int) (ids []string, version f
 }
 
 func TestWideObjectsComeWholeByEitherAPI(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	eachAPI(t, func(t *testing.T, api string) {
 		w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{4} })
 		w.set(settings{"api": api})

@@ -6,9 +6,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"source-salesforce/internal/longtest"
 )
 
 func TestOverwriteSwapsOnTheStrongestSignal(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	stream := configured("t", "overwrite", people, "")
 	row, plain := record("t", `{"name":"new"}`), state("t", `{}`)
 	begun, ended := state("t", `{"read_complete":false}`), state("t", `{"read_complete":true}`)

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"source-salesforce/internal/longtest"
 )
 
 func TestANewKeyLeavesOneRowForEachOfItsValues(t *testing.T) {
@@ -42,6 +44,7 @@ func TestAnAppendedDeleteStillCountsOnceTheTableHasAKey(t *testing.T) {
 }
 
 func TestUntypedCursorsCompareByWhatTheyHold(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	lowerAndHigher := [][2]string{
 		{`"9"`, `"10"`}, {`"009"`, `"10"`}, {`"9.5"`, `"10.25"`}, {`"-10"`, `"-9"`}, {`9`, `"10"`},
 		{`"99999999999999999999"`, `"100000000000000000000"`}, {`"100000000000000000001"`, `"100000000000000000002"`},

@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"source-salesforce/internal/longtest"
 )
 
 const (
@@ -190,6 +192,7 @@ func TestEachStateCountsItsOwnRecords(t *testing.T) {
 }
 
 func TestBrokenLineFailsTheRunWithNoLaterEcho(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	good := record("people", `{"id":2}`)
 	for broken, want := range map[string]string{
 		good[:len(good)-20]:                     "line 3 of the input is cut off",

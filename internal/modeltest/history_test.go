@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/config"
+	"source-salesforce/internal/longtest"
 )
 
 var (
@@ -163,6 +164,7 @@ func TestHistoriesInMemoryKeepThePromise(t *testing.T) {
 }
 
 func TestHistoriesOnDuckDBKeepThePromise(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for i := range *duckHistories {
 		t.Run(fmt.Sprint("seed ", *firstSeed+i), func(t *testing.T) {

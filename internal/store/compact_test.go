@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/rows"
 )
 
@@ -48,6 +49,7 @@ func rowGroupSizes(t *testing.T, db *DB, table string) (sizes []int) {
 }
 
 func TestFileOfLongRowsStaysNearItsSizeAsTheyAreEdited(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	const count, length = 4200, 30_000
 	db := open(t, tempPath(t), Options{})
 	w := writer(t, db, valueTable(rows.Text, 0))
@@ -101,6 +103,7 @@ func TestTinyRowGroupsAreMergedUnlessTheTableHasAnIndex(t *testing.T) {
 }
 
 func TestShortRowsThatCopyLongOnesCommitInPieces(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	const count, length = 80, 1 << 20
 	for name, markAll := range map[string]func(*testing.T, *Writer, []string){
 		"partial rows": func(t *testing.T, w *Writer, ids []string) {

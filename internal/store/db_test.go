@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/rows"
 )
 
@@ -103,6 +104,7 @@ func TestQueryGivesExactValues(t *testing.T) {
 
 // BenchmarkChurn goes on for longer.
 func TestFileSizeLevelsOffUnderChurn(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	early, late := churn(t, 40)
 	assert.LessOrEqual(t, late, early+early/4)
 }

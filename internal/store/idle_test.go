@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/rows"
 )
 
@@ -58,6 +59,7 @@ func idleFollower(t *testing.T) (db *DB, path string) {
 }
 
 func TestPollThatChangesNoRowLeavesTheFileAlone(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	keyless, withHistory := account(), account()
 	keyless.Key = nil

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/rows"
 )
 
@@ -35,6 +36,7 @@ func scored(t *testing.T) (*DB, rows.Table) {
 }
 
 func TestDamageIsReportedUntilItIsAcknowledged(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	for damage, want := range map[string]rows.Stored{
 		"ALTER TABLE account DROP name":                                       held("name"),
 		"ALTER TABLE account RENAME name TO title":                            held("name"),

@@ -6,8 +6,10 @@
 package publishtest
 
 import (
+	"slices"
 	"testing"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/publish"
 )
 
@@ -35,6 +37,14 @@ type Harness interface {
 // Row maps each column to its value as text, or to nil for null. Numbers,
 // booleans, times and JSON may be spelt as DuckDB, PostgreSQL or Python print them.
 type Row map[string]*string
+
+// quickTests is the part of the suite that a plain go test runs.
+var quickTests = []string{
+	"awkward values arrive exactly",
+	"updates send only what changed",
+	"a check finds tampering and a publish mends",
+	"a user's table is left alone",
+}
 
 // Run runs the suite, with a new Harness for each test.
 func Run(t *testing.T, newHarness func(*testing.T) Harness) {
@@ -64,6 +74,9 @@ func Run(t *testing.T, newHarness func(*testing.T) Harness) {
 		"two publishers at once leave the table whole": twoPublishersAtOnceLeaveTheTableWhole,
 	} {
 		t.Run(name, func(t *testing.T) {
+			if !slices.Contains(quickTests, name) {
+				longtest.SkipUnlessAsked(t)
+			}
 			t.Parallel()
 			test(&trial{T: t, Harness: newHarness(t), file: NewFile(t)})
 		})

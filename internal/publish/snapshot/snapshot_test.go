@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/publish"
 	"source-salesforce/internal/publish/publishtest"
 )
@@ -65,6 +66,7 @@ func TestDuckDBsOwnClientFindsViewsHistoryAndComments(t *testing.T) {
 }
 
 func TestAHistoryIsFollowedAndCheckedOnItsOwn(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	byBothPlans(t, func(t *testing.T, h *harness) {
 		kept := account
 		kept.History = true
