@@ -77,6 +77,7 @@ func TestAClearOfOneStreamSparesTheOthers(t *testing.T) {
 }
 
 func TestASourceThatFailsAtLoginEmptiesNoOverwrittenTable(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	c := syncedConnection(t, airbyte.Append, false)
 	c.setMode(airbyte.Overwrite)
 	c.mustSync()

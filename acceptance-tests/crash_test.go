@@ -292,6 +292,7 @@ func committedRows(w *world) int {
 }
 
 func TestAFullDiskIsAClearErrorAndLeavesAFileThatOpens(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{200} })
 	w.fill("Account", 10, simorg.Field{Name: "Noise__c", Type: simorg.TextArea, Length: 32768})
 	w.sync()

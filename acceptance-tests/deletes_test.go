@@ -39,6 +39,7 @@ func TestEveryKindOfDeleteIsFoundAndKeepsItsValues(t *testing.T) {
 }
 
 func TestARestoredRowIsLiveAgain(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	ids := w.fill("Account", 3)
 	w.sync()
@@ -52,6 +53,7 @@ func TestARestoredRowIsLiveAgain(t *testing.T) {
 }
 
 func TestADeleteThatMovesNoStampIsFoundInTheLog(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t, func(s *simorg.Settings) { s.DeleteKeepsStamp = true })
 	w.set(settings{"emit_purged": true})
 	ids := w.fill("Account", 3)
@@ -138,6 +140,7 @@ func TestASweepFetchesRowsThatBecameVisible(t *testing.T) {
 }
 
 func TestAMassDeleteNeedsItsFlag(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	ids := w.fill("Account", 20)
 	w.sync()
@@ -168,6 +171,7 @@ func TestExpiredHistoryIsKeptAndALoggedDeleteIsNot(t *testing.T) {
 }
 
 func TestHardDeletesAndSkippedBinsMirrorTheOrg(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		settings settings
@@ -193,6 +197,7 @@ func TestHardDeletesAndSkippedBinsMirrorTheOrg(t *testing.T) {
 }
 
 func TestFullKeepsDeletedRowsAndFindsSilentChanges(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	ids := w.fill("Account", 5)
 	w.sync()

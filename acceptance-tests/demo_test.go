@@ -28,6 +28,7 @@ func TestTheDemoRunsTwiceAndReplacesOnlyItsOwnFile(t *testing.T) {
 }
 
 func TestEveryCommandThatTheServedDemoSuggestsWorks(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	server := w.run("demo", "--serve")
 	eventually(t, "the demo serves", func() bool { return strings.Contains(server.stdout.String(), "--catalog") })

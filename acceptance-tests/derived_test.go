@@ -7,10 +7,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
 func TestFieldsThatFollowAParentOrTheDateAreRightWithinTheFormulaInterval(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.set(settings{"objects": settings{"Asset": settings{"derived_fields": []string{"mirror__c"}}}})
 	derived := map[string]string{"Case": "ContactEmail", "CampaignMember": "Title", "Entitlement": "Status", "Asset": "Mirror__c"}
@@ -32,6 +34,7 @@ func TestFieldsThatFollowAParentOrTheDateAreRightWithinTheFormulaInterval(t *tes
 }
 
 func TestViewDatesAloneCauseNoDailyRead(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	ids := w.fill("Account", 50, simorg.Field{Name: "LastViewedDate", Type: simorg.DateTime}, simorg.Field{Name: "LastReferencedDate", Type: simorg.DateTime})
 	w.sync()

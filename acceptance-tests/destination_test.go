@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/longtest"
 )
 
 // foreign writes the catalog of another source. Each stream is its name and the keys after its properties.
@@ -82,6 +83,7 @@ func TestKeysThatDifferByCaseBothLoad(t *testing.T) {
 }
 
 func TestGenerationsReplaceOrAccumulate(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	load := func(stream string, generation, minimum int) {
 		w.foreign(`"n":{"type":"integer"}`, fmt.Sprintf(`"name":%q;"destination_sync_mode":"append","generation_id":%d,"minimum_generation_id":%d,"sync_id":42`, stream, generation, minimum))

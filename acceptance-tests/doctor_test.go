@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/doctor"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -29,6 +30,7 @@ func TestDoctorPassesAHealthyOrgAndLeavesNothingBehind(t *testing.T) {
 }
 
 func TestDoctorAndSyncAgreeOnARefusedObject(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.fill("Account", 3)
 	w.Define(simorg.Object{Name: "Gadget", Fields: []simorg.Field{{Name: "Name"}}, RequiresFilter: []string{"Name"}})

@@ -215,6 +215,7 @@ func TestAFieldThatTheUserLostIsNamedUntilItIsBack(t *testing.T) {
 }
 
 func TestAStreamingFollowerNamesAFieldThatTheUserLost(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.fill("Account", 0, simorg.Field{Name: "Rating__c"})
 	id := w.Insert("Account", simorg.Values{"Rating__c": "AAA"})
@@ -241,6 +242,7 @@ func TestDroppingAStaleColumnEndsTheDoubt(t *testing.T) {
 }
 
 func TestAStaleColumnIsNamedThoughNoStateNotesIt(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.fillRated(3)
 	w.sync()

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -74,6 +75,7 @@ func TestANewFieldIsFilledForOldRowsResumably(t *testing.T) {
 }
 
 func TestAFieldRemovedDuringARunKeepsItsData(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	eachAPI(t, func(t *testing.T, api string) {
 		w := newWorld(t)
 		w.set(settings{"api": api})

@@ -170,6 +170,7 @@ func TestWhatEventsCannotTellIsCaughtUp(t *testing.T) {
 }
 
 func TestANewFieldArrivesWithTheFirstEventThatHasIt(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	ids := w.fill("Account", 2, simorg.Field{Name: "Old__c"})
 	w.stream(nil, "Account")
@@ -182,6 +183,7 @@ func TestANewFieldArrivesWithTheFirstEventThatHasIt(t *testing.T) {
 }
 
 func TestPollingTakesOverOnceTheAllowanceIsSpent(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.fill("Account", 1)
 	bus := w.stream(settings{"poll_interval": "PT2S"}, "Account")
@@ -194,6 +196,7 @@ func TestPollingTakesOverOnceTheAllowanceIsSpent(t *testing.T) {
 }
 
 func TestStreamedNewsOutlastsAnOutageOfTheRESTAPI(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	ids := w.fill("Account", 3)
 	w.stream(nil, "Account")
@@ -208,6 +211,7 @@ func TestStreamedNewsOutlastsAnOutageOfTheRESTAPI(t *testing.T) {
 }
 
 func TestAReplayedDeleteDoesNotUndoARestore(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	ids := w.fill("Account", 3)
 	bus := w.stream(nil, "Account")

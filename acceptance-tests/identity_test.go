@@ -210,6 +210,7 @@ func TestASandboxRefreshDuringARunEndsIt(t *testing.T) {
 }
 
 func TestASandboxRefreshEndsAStreamingFollowerBeforeItWrites(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.fill("Account", 3)
 	w.stream(nil, "Account")

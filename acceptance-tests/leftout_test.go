@@ -23,6 +23,7 @@ func newWorldWithFeeds(t *testing.T) *world {
 }
 
 func TestAnOrdinaryUsersSyncLeavesOutWhatIsRefusedUntilItIsGranted(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorldWithFeeds(t)
 	for range 2 {
 		w.sync().says("EntitySubscription is left out", "FeedComment is left out", "FeedItem is left out", "View All Data")
@@ -49,6 +50,7 @@ func TestAForecastCountsTheCallsForObjectsThatAreLeftOut(t *testing.T) {
 }
 
 func TestARefusedObjectFailsTheRunThatAsksForIt(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		settings settings

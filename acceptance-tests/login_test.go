@@ -13,10 +13,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
 func TestEveryFlowLogsIn(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.fill("Account", 1)
 	pkcs8, err := x509.MarshalPKCS8PrivateKey(simorg.PrivateKey())

@@ -148,6 +148,7 @@ func TestLabelsAreUniqueAndOutliveAnEdit(t *testing.T) {
 }
 
 func TestRowsFollowTheirFilter(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	where := func(condition string) { w.set(settings{"objects": settings{"Account": settings{"where": condition}}}) }
 	live := func() []string { return w.values(`SELECT name FROM live.account ORDER BY 1`) }
@@ -208,6 +209,7 @@ func TestAChosenCursorMissesNoEmptyValue(t *testing.T) {
 }
 
 func TestAwkwardObjectsAllSync(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.set(settings{"object_filter": "minimal"})
 	name := []simorg.Field{{Name: "Name"}}

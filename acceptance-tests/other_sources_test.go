@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/longtest"
 )
 
 const thingProperties = `"id":{"type":"integer"},"version":{"type":"integer"},"name":{"type":["null","string"]}`
@@ -26,6 +27,7 @@ func TestBlanksAndFineTimesCostNoColumnItsType(t *testing.T) {
 }
 
 func TestATableThatGainsAKeyKeepsTheNewestRowOfEach(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	c := newWorld(t).connectScript(airbyte.Append, thingProperties)
 	const names = `SELECT name FROM things ORDER BY id`
 	c.send(thing(1, 10, "newest"), thing(1, 9, "old"), thing(2, 1, "old"), thing(2, 2, "old"), thing(3, 5, "first"))
@@ -42,6 +44,7 @@ func TestATableThatGainsAKeyKeepsTheNewestRowOfEach(t *testing.T) {
 }
 
 func TestCursorsOfDigitsCompareAsNumbers(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for _, cursorType := range []string{`"string"`, `["string","integer"]`} {
 		t.Run(cursorType, func(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
 
@@ -45,6 +46,7 @@ func TestATableThatTheUserPutInPlaceOfOursIsLeftAlone(t *testing.T) {
 }
 
 func TestAUsersColumnIsNotFilledByAFieldOfItsName(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	ids := w.fill("Account", 2)
 	w.sync()
@@ -61,6 +63,7 @@ func TestAUsersColumnIsNotFilledByAFieldOfItsName(t *testing.T) {
 }
 
 func TestCurrentVersionsAreTheLiveRowsAfterAGapInTheHistory(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	history := settings{"objects": settings{"Account": settings{"history": true}}}
 	w.set(history)

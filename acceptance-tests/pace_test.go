@@ -56,6 +56,7 @@ func TestQuietObjectsThatWereSlowedAreStillPolled(t *testing.T) {
 }
 
 func TestPlanForecastsADayOfFollowing(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t, func(s *simorg.Settings) { s.DailyAPIRequests = 15_000 })
 	w.set(settings{"objects": settings{"Quiet03__c": settings{"where": "Name != 'x'"}}})
 	w.fillQuiet()

@@ -15,6 +15,7 @@ import (
 )
 
 func TestTheGuardStopsARunThatTheNextCarriesOn(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	eachAPI(t, func(t *testing.T, api string) {
 		w := newWorld(t, func(s *simorg.Settings) {
 			s.DailyAPIRequests, s.PageSizes, s.BulkPageRows, s.RefuseLimits = 100, []int{5}, 5, api == "rest"
@@ -122,6 +123,7 @@ func TestRowFiltersShareTheirCallsToo(t *testing.T) {
 }
 
 func TestPlanAllowsForSlowJobsAndLaterRuns(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	// Nine polls that find the job running are those of a minute.
 	w := newWorld(t, func(s *simorg.Settings) { s.JobPolls = 9 })
 	longText := func(name string) simorg.Field { return simorg.Field{Name: name, Type: simorg.TextArea, Length: 32_000} }

@@ -112,6 +112,7 @@ func (w *world) besideABusyFollower(commands func()) {
 }
 
 func TestCommandsReadBesideABusyFollower(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.besideABusyFollower(func() {
 		w.run("sql", "--db", w.db, "SELECT name FROM live.account").exits(0).says("row 0")
@@ -128,6 +129,7 @@ func TestPublishWorksBesideABusyFollower(t *testing.T) {
 }
 
 func TestIdlePollsLockNoReaderOut(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.set(settings{"poll_interval": "PT0.05S", "objects": settings{"Account": settings{"history": true}}})
 	ids := w.fill("Account", 3)
@@ -214,6 +216,7 @@ func TestABackupRestoredBesideAStreamerCatchesUp(t *testing.T) {
 }
 
 func TestABackupRestoredDuringAPollCatchesUp(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.set(settings{"poll_interval": "PT1H", "sweep_interval": "never"})
 	w.fill("Account", 3)

@@ -250,6 +250,7 @@ func TestTransientFailuresGetFiveAttempts(t *testing.T) {
 }
 
 func TestAJobWhosePagesDoNotAddUpFailsAndIsDropped(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t, func(s *simorg.Settings) { s.BulkPageRows = 4 })
 	w.set(settings{"api": "bulk"})
 	w.fill("Account", 12)

@@ -54,6 +54,7 @@ func TestAnObjectThatLosesRowsUnderALimitIsRefusedEvenWhenSmall(t *testing.T) {
 }
 
 func TestAQueryThatEndsEarlyInSilenceIsCompletedOrFails(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.set(settings{"object_filter": "minimal"})
 	w.Freeze()
@@ -72,6 +73,7 @@ func TestAQueryThatEndsEarlyInSilenceIsCompletedOrFails(t *testing.T) {
 }
 
 func TestAnObjectThatRefusesItsCursorAndOrderIsReadWholeOnEveryRun(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.fill("Account", 1)
 	ids := w.fill("NextRelease", 300)

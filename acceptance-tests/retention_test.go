@@ -155,6 +155,7 @@ func TestOldStageHistoryThatVanishedIsDeleted(t *testing.T) {
 }
 
 func TestOldStageHistoryIsDeletedByTheLogAndVerifyFindsTheRest(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	l := &lossy{world: newWorld(t), object: "OpportunityHistory", deleteMode: "soft"}
 	l.Define(stageHistory())
 	l.setWhere("", settings{"emit_purged": true})

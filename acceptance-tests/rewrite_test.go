@@ -73,6 +73,7 @@ func TestRebuiltSchemasGiveTheTablesThatSyncMakes(t *testing.T) {
 }
 
 func TestRebuiltSchemasOfSomeFieldsKeepTypesAndTombstonesKeepValues(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.set(settings{"emit_purged": true})
 	w.defineVariedObjects()
@@ -103,6 +104,7 @@ func TestACatalogOfTheFirstReleaseCarriesOnThroughThePlatform(t *testing.T) {
 }
 
 func TestAnOverwriteKeepsOneRowForEachIDButEveryRowWithoutOne(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, supportsRefreshes := range map[string]bool{"custom": false, "with generations": true} {
 		t.Run(name, func(t *testing.T) {

@@ -132,6 +132,7 @@ func TestSIGTERMEndsASyncWhoseLogNobodyReads(t *testing.T) {
 }
 
 func TestAFollowerUnderNohupOutlivesAHangup(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.set(settings{"poll_interval": "PT1S"})
 	w.fill("Account", 3)

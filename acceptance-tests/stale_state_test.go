@@ -57,6 +57,7 @@ func TestAColumnThatTheUserDroppedIsFilledAgain(t *testing.T) {
 }
 
 func TestADroppedColumnIsFilledThoughAnotherWriteAddedItFirst(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, write := range map[string]func(*world){
 		"repair": func(w *world) { w.verify(0, "--repair") },
@@ -264,6 +265,7 @@ func TestARenamedPropertyIsSentForEveryRow(t *testing.T) {
 }
 
 func TestARowThatIsRepairedDuringABackfillGetsTheNewField(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t, func(s *simorg.Settings) { s.PageSizes = []int{4} })
 	w.set(settings{"api": "rest"})
 	first := slices.Min(w.fillRated(12))
@@ -281,6 +283,7 @@ func TestARowThatIsRepairedDuringABackfillGetsTheNewField(t *testing.T) {
 }
 
 func TestARetypedFieldErasesNoValueThatOnlyTheFileHas(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.set(settings{"objects": settings{"Account": settings{"history": true}}})
 	ids := w.fillRated(3)

@@ -52,6 +52,7 @@ func TestVerifyFindsWhatEqualCountsHideAndRepairsOnlyThat(t *testing.T) {
 }
 
 func TestVerifyFindsAndRepairsARowThatIsStoredTwice(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.fill("Account", 5)
 	w.sync()
@@ -62,6 +63,7 @@ func TestVerifyFindsAndRepairsARowThatIsStoredTwice(t *testing.T) {
 }
 
 func TestDeepFindsSilentEdits(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	ids := w.fillValues()
 	w.Advance(day)
@@ -110,6 +112,7 @@ func TestAnUncheckedObjectIsNeverFine(t *testing.T) {
 }
 
 func TestVerifyCoversObjectsWithoutAnIDOrACursor(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t)
 	w.Define(simorg.Object{Name: "NoCursor__c", Fields: []simorg.Field{{Name: "Name"}}, Omit: simorg.Stamps()},
 		simorg.Object{Name: "NoID__c", Fields: []simorg.Field{{Name: "Name"}}, Omit: []string{"Id"}})
@@ -166,6 +169,7 @@ func TestAPurgeIsPendingInTheMinuteThatTheDeleteLogDoesNotCoverYet(t *testing.T)
 }
 
 func TestVerifyWaitsForTheDeleteLogToCoverTheMinute(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t, func(s *simorg.Settings) { s.DeletedWholeMinutes = true })
 	w.Freeze()
 	w.SetClock(w.Now().Truncate(time.Minute).Add(59 * time.Second))

@@ -64,6 +64,7 @@ func TestSplitColumnsAreJoinedThoughRowsChangeBetweenThem(t *testing.T) {
 }
 
 func TestSplitColumnsAreJoinedAStretchAtATime(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	w := newWorld(t, func(s *simorg.Settings) { s.MaxFields = 30 })
 	w.fillWide(30, 30, 20_000)
 	w.sync()

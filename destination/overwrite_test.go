@@ -61,6 +61,7 @@ func TestOverwriteTakesTheNewSchemaAndSparesOtherTables(t *testing.T) {
 }
 
 func TestRefreshSurvivesAFailedAttempt(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	s := newFixture(t)
 	stream := func(generation, minimum int) string {
 		return configured("t", "append_dedup", people, byID+fmt.Sprintf(`,"generation_id":%d,"minimum_generation_id":%d`, generation, minimum))

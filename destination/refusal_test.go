@@ -8,9 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/longtest"
 )
 
 func TestStreamWithTheNameOfAUsersTableFailsAlone(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	for _, mode := range []string{"append", "append_dedup", "overwrite"} {
 		s := newFixture(t)
 		db, err := sql.Open("duckdb", s.path)

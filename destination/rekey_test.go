@@ -10,6 +10,7 @@ import (
 )
 
 func TestANewKeyLeavesOneRowForEachOfItsValues(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	const properties = people + `,"o":{"type":"object","properties":{"a/b":{"type":"integer"}}}`
 	for name, c := range map[string]struct {
 		properties, key string

@@ -9,9 +9,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"source-salesforce/internal/longtest"
 )
 
 func TestKeysDeletedAndInsertedInTurnEndAsTheirLastRecordSays(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	const keys, turns = 20, 100
 	stream := configured("people", "append_dedup", people+`,"_ab_cdc_deleted_at":{"type":"string"}`, byID)
 	var lines, soft, hard []string

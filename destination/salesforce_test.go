@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/airbyte"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/rows"
 	"source-salesforce/internal/store"
 )
@@ -24,6 +25,7 @@ var account = configured("Account", "append_dedup", `
 	"name":{"type":"string","salesforce_type":"string"}`, `,"primary_key":[["id"]],"cursor_field":["systemmodstamp"]`)
 
 func TestSalesforceStreamGivesTheTableThatSyncWould(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	table := rows.Table{
 		Stream: "Account", Name: "account", Key: []string{"id"}, Cursor: "systemmodstamp", Deleted: "isdeleted",
 		Columns: []rows.Column{

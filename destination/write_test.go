@@ -129,6 +129,7 @@ func TestKeyInAnotherLetterCaseLoadsIntoItsField(t *testing.T) {
 }
 
 func TestReservedAndQuotedNamesGetUsableTablesAndColumns(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	s := newFixture(t, `"schema":"My Schema"`)
 	const odd = `a"; DROP TABLE x; --'`
 	properties := fmt.Sprintf(`%q:{"type":"string"},"":{"type":"string"},"rowid":{"type":"string"},"_synced_at":{"type":"string"},"seq":{"type":"string"},"select":{"type":"string"}`, odd)

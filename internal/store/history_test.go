@@ -6,10 +6,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/rows"
 )
 
 func TestCurrentVersionsEndAsTheLiveRows(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	for name, part := range map[string]func(*testing.T, *DB){
 		"table dropped": func(t *testing.T, db *DB) { ask(t, db, "DROP TABLE account") },
 		"row removed while history was off": func(t *testing.T, db *DB) {

@@ -117,6 +117,7 @@ func TestPollThatChangesNoRowLeavesTheFileAlone(t *testing.T) {
 }
 
 func TestIdleWorkIsStored(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, then := range map[string]func(*testing.T, *DB, string) (path string){
 		"at a stop": func(t *testing.T, db *DB, path string) string {
@@ -169,6 +170,7 @@ func TestIdleFileCountsOnlyBesideTheRowsThatItExtends(t *testing.T) {
 }
 
 func TestRestoredFileTakesNoWriteUntilItsStatesAreRead(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	table := valueTable(rows.Text, 0)
 	overwrite := func(from, to string) error {

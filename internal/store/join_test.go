@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"source-salesforce/internal/longtest"
 )
 
 // A merge finds stored rows by a join, and deletes them by a join on rowid. In
@@ -11,6 +13,7 @@ import (
 // rows once the transaction had added some, which left their keys in the table
 // twice. The fault depends on timing, so the statements are repeated many times.
 func TestJoinsFindRowsThatTheTransactionAdded(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	const rowCount = 3000
 	db := open(t, tempPath(t), Options{})
 	table := qualifiedName{"main", "t"}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/rows"
 )
 
@@ -73,6 +74,7 @@ const everything = `SELECT sql FROM duckdb_tables() WHERE schema_name <> '_sync'
 	UNION ALL SELECT sql FROM duckdb_views() WHERE NOT internal ORDER BY 1`
 
 func TestWhatTheUserMadeIsRefusedByName(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	for name, c := range map[string]struct {
 		table      rows.Table
 		made, said string

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"source-salesforce/internal/logs"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/rows"
 )
 
@@ -53,6 +54,7 @@ func peek(t *testing.T, path, sql string) []string {
 }
 
 func TestWriterGoesOnBesideAReaderWhoKeepsItsAnswers(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, o := range map[string]Options{"a run": {}, "a follower": {Share: true}} {
 		t.Run(name, func(t *testing.T) {
@@ -89,6 +91,7 @@ func TestWriterGoesOnBesideAReaderWhoKeepsItsAnswers(t *testing.T) {
 }
 
 func TestCommitsInTheLogOutlastACopy(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	for name, o := range map[string]Options{"a run": {}, "a follower": {Share: true}} {
 		t.Run(name, func(t *testing.T) {
@@ -171,6 +174,7 @@ func TestReaderInTheFollowersOwnProcessGetsItsTurn(t *testing.T) {
 }
 
 func TestFollowerGoesOnBesideAnExport(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	path := filled(t)
 	db := open(t, path, Options{Share: true})

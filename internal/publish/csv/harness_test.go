@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/publish"
 	"source-salesforce/internal/publish/publishtest"
 )
@@ -19,6 +20,7 @@ func TestPassesTheSuiteOfAllTargets(t *testing.T) {
 }
 
 func TestAKillLeavesTheLastPublish(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	publishtest.Kills(t, Parse, func(t *testing.T) publishtest.Harness { return newHarness(t) }, func(h publishtest.Harness) {
 		require.Len(t, publishtest.Tree(t, h.(*harness).dir), 5, "the folder, the table, and our own folder with its lock and ledger")

@@ -13,6 +13,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/publish"
 	"source-salesforce/internal/publish/publishtest"
 	"source-salesforce/internal/testservers"
@@ -29,6 +30,7 @@ func TestS3PassesTheSuiteOfAllTargets(t *testing.T) {
 }
 
 func TestAKillLeavesTheLastPublish(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
 	publishtest.Kills(t, Parse, func(t *testing.T) publishtest.Harness { return inFolder(t) }, func(h publishtest.Harness) {
 		require.ElementsMatch(t, []string{"account.parquet", ".source-salesforce/lock", ledger}, h.(*harness).names())

@@ -130,6 +130,7 @@ func TestAFileWrittenThroughTheLinkIsRefused(t *testing.T) {
 }
 
 func TestWhatTheUserMadeInTheSnapshotIsCarriedOver(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	h := published(t)
 	h.exec("CREATE SCHEMA marts; CREATE VIEW marts.names AS SELECT name FROM live.account; CREATE MACRO shout(x) AS upper(x); CREATE TABLE backup AS FROM account")
 	h.change("second")
@@ -176,6 +177,7 @@ func TestADamagedOrRemovedSnapshotIsMadeAgain(t *testing.T) {
 }
 
 func TestOldGenerationsAndDraftsGoAndAnUnchangedPublishWritesNothing(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	h := published(t)
 	h.change("second")
 	steady := len(publishtest.Tree(t, h.dir()))
