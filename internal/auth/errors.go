@@ -105,9 +105,8 @@ func (e *endpoint) explainReply(refused *oauth2.RetrieveError, c config.Credenti
 	switch {
 	case status == statusEdgeRefusal && !c.GenericHost():
 		return &outage{cause: cause + ", which Salesforce also answers for a domain_url that it does not know", reply: refused.Response}
-	case status == statusEdgeRefusal, status == http.StatusNotAcceptable:
-		return &outage{cause: cause, reply: refused.Response}
-	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable, says("already being processed"):
+	case status == statusEdgeRefusal, status == http.StatusNotAcceptable,
+		status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable, says("already being processed"):
 		return &outage{cause: cause, reply: refused.Response}
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, says("retry your request"):
 		return &outage{cause: cause, reply: refused.Response, maybeServed: true}

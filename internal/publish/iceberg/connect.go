@@ -26,6 +26,7 @@ import (
 	"github.com/hashicorp/go-retryablehttp"
 
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/publish/idleconn"
 )
 
 const tokenVariable = "ICEBERG_TOKEN"
@@ -40,7 +41,7 @@ type connection struct {
 
 func connect(ctx context.Context, at address) (*connection, error) {
 	client := awshttp.NewBuildableClient().WithTransportOptions(func(transport *http.Transport) {
-		transport.DialContext = dialWithTimeout(at.timeout)
+		transport.DialContext = idleconn.Dialer(at.timeout)
 		// An idle connection is closed before its deadline could fail the next request.
 		transport.IdleConnTimeout = at.timeout / 2
 	})
@@ -133,48 +134,6 @@ func (t catalogTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil
-}
-
-func dialWithTimeout(timeout time.Duration) func(context.Context, string, string) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: timeout}
-	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dialer.DialContext(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		return watchedConn{Conn: conn, timeout: timeout}, nil
-	}
-}
-
-// watchedConn fails once no byte has moved either way for the timeout. A slow
-// transfer goes on for as long as it needs.
-type watchedConn struct {
-	net.Conn
-	timeout time.Duration
-}
-
-func (c watchedConn) Read(p []byte) (int, error) {
-	if err := c.SetDeadline(time.Now().Add(c.timeout)); err != nil {
-		return 0, err
-	}
-	return c.Conn.Read(p)
-}
-
-// Write sends a large buffer in pieces, so that each has the whole timeout.
-func (c watchedConn) Write(p []byte) (int, error) {
-	const piece = 64 << 10
-	written := 0
-	for written < len(p) {
-		if err := c.SetDeadline(time.Now().Add(c.timeout)); err != nil {
-			return written, err
-		}
-		n, err := c.Conn.Write(p[written:min(len(p), written+piece)])
-		written += n
-		if err != nil {
-			return written, err
-		}
-	}
-	return written, nil
 }
 
 // isOutage reports whether a server is down or silent, so that the next table would fare no better.
