@@ -12,8 +12,8 @@ type catalog struct {
 	tables map[qualifiedName]*shape
 	// views holds each view's definition.
 	views map[qualifiedName]string
-	// macros and entries are nil until they are first needed.
-	macros  map[qualifiedName]bool
+	// macros holds each macro's definition. It and entries are nil until they are first needed.
+	macros  map[qualifiedName]string
 	entries map[qualifiedName]*entry
 	// history says how far each table's history is known to agree with it.
 	history map[qualifiedName]historyProgress
@@ -70,20 +70,26 @@ func (t *shape) lateColumns() []storedColumn {
 	return t.columns[max(i, 0):]
 }
 
-// hasMacro is asked only about names that are not yet ours, because DuckDB
-// lists its own thousands of functions along with the file's.
 func (s *session) hasMacro(p qualifiedName) bool {
+	_, exists := s.macros()[p.folded()]
+	return exists
+}
+
+// macros reads the macros only when they are asked for, because DuckDB lists its
+// own thousands of functions along with the file's.
+func (s *session) macros() map[qualifiedName]string {
 	c := s.currentCatalog()
 	if c.macros == nil && s.err == nil {
-		macros := map[qualifiedName]bool{}
+		macros := map[qualifiedName]string{}
 		var macro qualifiedName
-		s.each("SELECT schema_name, function_name FROM duckdb_functions() WHERE database_name = ?",
-			[]any{&macro.schema, &macro.name}, func() { macros[macro.folded()] = true }, alias)
+		var definition string
+		s.each("SELECT schema_name, function_name, coalesce(macro_definition, '') FROM duckdb_functions() WHERE database_name = ?",
+			[]any{&macro.schema, &macro.name, &definition}, func() { macros[macro.folded()] += definition }, alias)
 		if s.err == nil {
 			c.macros = macros
 		}
 	}
-	return c.macros[p.folded()]
+	return c.macros
 }
 
 // table returns nil for a table that the file lacks.

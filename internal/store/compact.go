@@ -95,7 +95,7 @@ func (s *session) checkpoint() {
 		s.execUnlimited("CHECKPOINT " + alias)
 		return
 	}
-	tables := slices.Clone(bookkeepingTables)
+	tables := slices.Concat(bookkeepingTables, s.companionTables())
 	for _, name := range s.writtenTables() {
 		tables = append(tables, qualifiedName{name[0], name[1]})
 	}

@@ -32,7 +32,7 @@ func (s *session) ownsHistory(p qualifiedName) bool {
 func (s *session) mayCompact(p qualifiedName) bool {
 	e := s.entry(p)
 	isHistory := e != nil && e.status == statusHistory && s.table(p).hasAll(validityColumns)
-	return s.owns(p) || isHistory || s.isIncoming(p) || slices.Contains(bookkeepingTables, p.folded())
+	return s.owns(p) || isHistory || s.isIncoming(p) || slices.Contains(bookkeepingTables, p.folded()) || slices.Contains(s.companionTables(), p)
 }
 
 // hasOurView reports whether the table's live view is exactly the one that createView makes.
