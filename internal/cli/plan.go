@@ -45,6 +45,7 @@ func (a *app) printForecast(forecast *local.Forecast) error {
 	}
 	t.row("Total", count(forecast.Rows), "", count(forecast.APICalls), "with the calls that objects share")
 	err := t.Flush()
+	a.printSections(forecast.Sections)
 	if forecast.BulkJobs > 0 {
 		a.printf("The calls depend on how long Bulk jobs take: from %s if they end at once, to %s if each takes ten minutes.",
 			count(forecast.FewestCalls), count(forecast.MostCalls))

@@ -84,6 +84,7 @@ func (a *app) withReplica(ctx context.Context, flags *replicaFlags, access local
 	if err != nil {
 		return err
 	}
+	replica.Features = a.features(cfg)
 	err = work(replica, options)
 	if closeErr := replica.Close(); err == nil {
 		return closeErr

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"source-salesforce/internal/config"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/local"
 	"source-salesforce/internal/store"
@@ -50,7 +51,7 @@ func (a *app) status() *cobra.Command {
 	var maxAge age
 	command := a.command("status --db FILE [--max-age 15m]", "Show what a DuckDB file holds, and how fresh it and its targets are", func(ctx context.Context) error {
 		return a.reading(ctx, path, func(db *store.DB) error {
-			status, err := local.ReadStatus(ctx, db)
+			status, err := local.ReadStatus(ctx, db, a.features(&config.Source{})...)
 			if err != nil {
 				return err
 			}
@@ -107,6 +108,7 @@ func (a *app) printStatus(status *local.Status, targets []targetStatus) error {
 		a.printDoubts(object.Object, object.Doubts)
 	}
 	a.printLeftOut(status.LeftOut)
+	a.printSections(status.Sections)
 	if err := cmp.Or(err, a.printTargets(targets)); err != nil || len(status.Runs) == 0 {
 		return err
 	}

@@ -107,7 +107,9 @@ func (a *app) printReport(report *local.Report) error {
 		row(object.Object, object.Work, "ok, by "+string(object.API))
 	}
 	row("Total", report.Work, "ok")
-	if err := t.Flush(); err != nil || report.Quota.Max == 0 {
+	err := t.Flush()
+	a.printSections(report.Sections)
+	if err != nil || report.Quota.Max == 0 {
 		return err
 	}
 	a.printf("The total counts the calls that objects share. The org has used %s of its %s daily calls.", count(report.Quota.Used), count(report.Quota.Max))

@@ -72,6 +72,7 @@ func (a *app) printVerification(result *local.Verification) error {
 		err = cmp.Or(err, a.printFindings(&object))
 	}
 	a.printLeftOut(result.LeftOut)
+	a.printSections(result.Sections)
 	return err
 }
 

@@ -45,6 +45,12 @@ type Stream struct {
 	table  rows.Table
 }
 
+// Object is the stream's described object, or nil if it could not be described.
+func (s *Stream) Object() *schema.Object { return s.object }
+
+// Table is the table of a described stream.
+func (s *Stream) Table() rows.Table { return s.table }
+
 // Columns is the number of the stream's columns, once it is described.
 func (s *Stream) Columns() int { return len(s.table.Columns) }
 

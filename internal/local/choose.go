@@ -30,6 +30,8 @@ type chooser struct {
 	config    *config.Source
 	inventory *inventory
 	patterns  []string
+	// forFeatures names the objects that features need.
+	forFeatures []string
 	// inventoryOnly leaves out what the inventory lacks, unless a pattern names it.
 	inventoryOnly bool
 	log           logs.Logger
@@ -101,7 +103,7 @@ func (c *chooser) wants(name string) bool {
 	if len(c.patterns) > 0 {
 		return schema.Named(c.patterns, name) || schema.Matches(c.patterns, name) && (known || !c.inventoryOnly)
 	}
-	return known || c.takesNewObjects()
+	return known || c.takesNewObjects() || !c.inventoryOnly && schema.Named(c.forFeatures, name)
 }
 
 func (c *chooser) takesNewObjects() bool {
@@ -110,7 +112,8 @@ func (c *chooser) takesNewObjects() bool {
 
 // leftOut says why the filters leave an object out, or returns "".
 func (c *chooser) leftOut(object salesforce.Summary) string {
-	if object.Queryable.On() && schema.Named(c.inventory.byName, object.Name) && c.inventory.find(object.Name) != nil {
+	takenByName := schema.Named(c.inventory.byName, object.Name) && c.inventory.find(object.Name) != nil
+	if object.Queryable.On() && (takenByName || schema.Named(c.forFeatures, object.Name)) {
 		return schema.Barred(object.Name, c.config)
 	}
 	return schema.LeftOut(object, c.config)

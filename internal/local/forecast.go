@@ -52,11 +52,19 @@ type Forecast struct {
 	BulkJobs int64            `json:"bulk_jobs"`
 	Quota    salesforce.Usage `json:"quota"`
 	// Allowed is the calls that are left before the quota guard stops a run.
-	Allowed int64           `json:"calls_allowed"`
-	Fits    bool            `json:"fits"`
-	Follow  *FollowForecast `json:"follow,omitempty"`
-	LeftOut []LeftOut       `json:"left_out,omitempty"`
+	Allowed  int64           `json:"calls_allowed"`
+	Fits     bool            `json:"fits"`
+	Follow   *FollowForecast `json:"follow,omitempty"`
+	LeftOut  []LeftOut       `json:"left_out,omitempty"`
+	Sections Sections        `json:"features,omitempty"`
 	Failure
+}
+
+// AddCalls adds calls whose number does not depend on how long Bulk jobs take.
+func (f *Forecast) AddCalls(calls int64) {
+	f.APICalls += calls
+	f.FewestCalls += calls
+	f.MostCalls += calls
 }
 
 // Plan forecasts a sync without reading rows. It returns a result even when it fails.
@@ -84,8 +92,7 @@ func (r *Replica) plan(ctx context.Context, patterns []string, total *Forecast) 
 	if err != nil {
 		return err
 	}
-	total.APICalls = cost.Shared
-	total.CallRange = CallRange{FewestCalls: cost.Shared, MostCalls: cost.Shared}
+	total.AddCalls(cost.Shared)
 	total.LeftOut = r.leaveOut(streams)
 	for i, forecast := range forecasts {
 		if streams[i].Refusal != nil {
@@ -101,11 +108,12 @@ func (r *Replica) plan(ctx context.Context, patterns []string, total *Forecast) 
 		total.MostCalls += object.MostCalls
 		total.Objects = append(total.Objects, object)
 	}
+	total.Sections, err = r.planFeatures(ctx, r.newRun(streams, Options{Objects: patterns}), total)
 	total.Quota = r.Quota()
 	total.Allowed = max(int64(float64(total.Quota.Max)*r.Config.MaxAPIUsagePercent/100)-total.Quota.Used, 0)
 	total.Fits = total.Quota.Max == 0 || total.APICalls <= total.Allowed
 	total.Follow = forecastFollow(len(streams), cost.IdlePoll, total.Quota, r.Config)
-	return cmp.Or(engine.Outcome(streams, nil), nothingReadable(streams))
+	return cmp.Or(engine.Outcome(streams, nil), nothingReadable(streams), err)
 }
 
 func planned(stream *engine.Stream, forecast engine.Forecast) Planned {

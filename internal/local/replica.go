@@ -43,6 +43,7 @@ type File interface {
 	RecordRun(ctx context.Context, run store.Run) error
 	Runs(ctx context.Context, limit int) ([]store.Run, error)
 	Aside(ctx context.Context, work func()) error
+	Work(ctx context.Context, action func(*store.Workbench) error) error
 	Close() error
 }
 
@@ -74,6 +75,8 @@ type Replica struct {
 	Config *config.Source
 	// Sessions is the login that Open made, which a follower shares with its subscriptions.
 	Sessions *auth.Manager
+	// Features are set before the first run.
+	Features []Feature
 
 	ends Ends
 	log  logs.Logger

@@ -37,15 +37,16 @@ type RunStatus struct {
 
 // Status is what a file holds.
 type Status struct {
-	Objects []ObjectStatus `json:"objects"`
-	LeftOut []LeftOut      `json:"left_out,omitempty"`
+	Objects  []ObjectStatus `json:"objects"`
+	LeftOut  []LeftOut      `json:"left_out,omitempty"`
+	Sections Sections       `json:"features,omitempty"`
 	// Runs starts with the newest.
 	Runs []RunStatus `json:"runs"`
 	Failure
 }
 
 // ReadStatus makes no API call.
-func ReadStatus(ctx context.Context, file File) (*Status, error) {
+func ReadStatus(ctx context.Context, file File, features ...Feature) (*Status, error) {
 	inv, err := readInventory(ctx, file)
 	if err != nil {
 		return nil, err
@@ -60,6 +61,9 @@ func ReadStatus(ctx context.Context, file File) (*Status, error) {
 			return nil, err
 		}
 		status.Objects = append(status.Objects, object)
+	}
+	if status.Sections, err = statusOfFeatures(ctx, file, features); err != nil {
+		return nil, err
 	}
 	runs, err := file.Runs(ctx, recentRuns)
 	for _, run := range runs {

@@ -25,7 +25,7 @@ func (r *Replica) choose(ctx context.Context, patterns []string, inventoryOnly b
 	if err != nil {
 		return nil, nil, err
 	}
-	c := chooser{config: r.Config, inventory: inv, patterns: patterns, inventoryOnly: inventoryOnly, log: r.logOnce}
+	c := chooser{config: r.Config, inventory: inv, patterns: patterns, forFeatures: r.featureObjects(), inventoryOnly: inventoryOnly, log: r.logOnce}
 	chosen, err := c.choose(objects)
 	return chosen, inv, err
 }

@@ -3,6 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -62,8 +63,9 @@ type Synced struct {
 
 // Report is the result of a sync.
 type Report struct {
-	Objects []Synced  `json:"objects"`
-	LeftOut []LeftOut `json:"left_out,omitempty"`
+	Objects  []Synced  `json:"objects"`
+	LeftOut  []LeftOut `json:"left_out,omitempty"`
+	Sections Sections  `json:"features,omitempty"`
 	Work
 	// Quota is the org's daily API usage at the end.
 	Quota salesforce.Usage `json:"quota"`
@@ -101,12 +103,20 @@ func (r *Replica) sync(ctx context.Context, options Options, report *Report) err
 	if err != nil {
 		return err
 	}
+	run := r.newRun(streams, options)
+	if err := r.beforeRows(ctx, run); err != nil {
+		return err
+	}
 	file := r.ends.File
 	before := make([]store.Changes, len(streams))
 	for i, stream := range streams {
 		before[i] = file.Changes(stream.Name)
 	}
 	halt := r.engine.Sync(ctx, file, streams, options.Options)
+	var featureFailure error
+	if halt == nil {
+		report.Sections, featureFailure = r.afterRows(ctx, run)
+	}
 	report.LeftOut = r.leaveOut(streams)
 	for i, stream := range streams {
 		if stream.Refusal != nil {
@@ -122,10 +132,11 @@ func (r *Replica) sync(ctx context.Context, options Options, report *Report) err
 		halt = err
 	}
 	report.Halted = halt != nil
-	if options.Only != nil {
-		return engine.Outcome(streams, halt)
+	failure := engine.Outcome(streams, halt)
+	if failure == nil && options.Only == nil {
+		failure = nothingReadable(streams)
 	}
-	return cmp.Or(engine.Outcome(streams, halt), nothingReadable(streams))
+	return errors.Join(failure, featureFailure)
 }
 
 // prepareSync chooses the objects, notes them in the file and describes them.

@@ -52,6 +52,7 @@ type Verified struct {
 type Verification struct {
 	Objects  []Verified `json:"objects"`
 	LeftOut  []LeftOut  `json:"left_out,omitempty"`
+	Sections Sections   `json:"features,omitempty"`
 	APICalls int64      `json:"api_calls"`
 	Failure
 }
@@ -91,6 +92,12 @@ func (r *Replica) verify(ctx context.Context, options Options, check engine.Chec
 	for _, stream := range streams {
 		stream.Optional = false // Only a sync can settle that an object is left out.
 	}
+	run := r.newRun(streams, options)
+	if check.Repair {
+		if err := r.beforeRows(ctx, run); err != nil {
+			return err
+		}
+	}
 	verdicts, err := r.engine.Verify(ctx, r.ends.File, streams, check, options.Options)
 	if verdicts == nil {
 		return err
@@ -106,11 +113,18 @@ func (r *Replica) verify(ctx context.Context, options Options, check engine.Chec
 		}
 		result.Objects = append(result.Objects, object)
 	}
-	if err := engine.Outcome(streams, err); err != nil || differing == 0 {
-		return err
+	var featureFailure error
+	if err == nil {
+		result.Sections, featureFailure = r.verifyFeatures(ctx, run, check)
+	}
+	if err := engine.Outcome(streams, err); err != nil {
+		return err // A run that could not check everything is more than a difference.
+	}
+	if differing == 0 {
+		return featureFailure
 	}
 	cause := fmt.Errorf("%w in %d of %d objects", ErrDiffers, differing, len(streams))
-	return &fault.Error{Kind: fault.System, Cause: cause, Remedy: "Run verify again with --repair to fetch what differs."}
+	return errors.Join(&fault.Error{Kind: fault.System, Cause: cause, Remedy: "Run verify again with --repair to fetch what differs."}, featureFailure)
 }
 
 func verified(stream *engine.Stream, verdict *engine.Verdict) Verified {

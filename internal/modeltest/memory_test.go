@@ -47,6 +47,10 @@ func (m *memoryFile) open(hardDelete bool) local.File {
 	return m
 }
 
+func (*memoryFile) Work(context.Context, func(*store.Workbench) error) error {
+	return errors.ErrUnsupported
+}
+
 func (*memoryFile) Aside(_ context.Context, work func()) error {
 	work()
 	return nil

@@ -1,0 +1,23 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+
+	"source-salesforce/internal/config"
+	"source-salesforce/internal/local"
+)
+
+// features lists what other packages add to sync, verify, plan and status, in the
+// order in which they run. status has no config, and passes an empty one.
+func (a *app) features(_ *config.Source) []local.Feature {
+	return []local.Feature{}
+}
+
+func (a *app) printSections(sections local.Sections) {
+	for _, name := range slices.Sorted(maps.Keys(sections)) {
+		for _, line := range sections[name].Lines() {
+			a.printf("%s", printable(line))
+		}
+	}
+}
