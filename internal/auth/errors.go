@@ -90,8 +90,8 @@ func (e *endpoint) explain(err error, c config.Credentials, sent bool) error {
 	return &outage{cause: cause, maybeServed: sent}
 }
 
-// statusEdgeRefusal comes from Salesforce Edge, which stands in front of an org, as a passing 406 does.
-const statusEdgeRefusal = 420
+// StatusEdgeRefusal comes from Salesforce Edge, which stands in front of an org, as a passing 406 does.
+const StatusEdgeRefusal = 420
 
 func (e *endpoint) explainReply(refused *oauth2.RetrieveError, c config.Credentials) error {
 	status := refused.Response.StatusCode
@@ -103,9 +103,9 @@ func (e *endpoint) explainReply(refused *oauth2.RetrieveError, c config.Credenti
 	cause := fmt.Sprintf("the login at %s was refused: %s", c.LoginURL, refusal)
 	says := func(sign string) bool { return strings.Contains(strings.ToLower(refusal), sign) }
 	switch {
-	case status == statusEdgeRefusal && !c.GenericHost():
+	case status == StatusEdgeRefusal && !c.GenericHost():
 		return &outage{cause: cause + ", which Salesforce also answers for a domain_url that it does not know", reply: refused.Response}
-	case status == statusEdgeRefusal, status == http.StatusNotAcceptable,
+	case status == StatusEdgeRefusal, status == http.StatusNotAcceptable,
 		status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable, says("already being processed"):
 		return &outage{cause: cause, reply: refused.Response}
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, says("retry your request"):

@@ -154,7 +154,7 @@ func TestOutagesAreRetriedOnlyWhereNoTokenCanBurn(t *testing.T) {
 		requests int
 	}{
 		"not served":    {refreshLogin, []http.HandlerFunc{busy, parallel, refusal(http.StatusTooManyRequests, "", ""), busy}, 5},
-		"at the edge":   {refreshLogin, []http.HandlerFunc{refusal(statusEdgeRefusal, "", ""), refusal(http.StatusNotAcceptable, "", "")}, 3},
+		"at the edge":   {refreshLogin, []http.HandlerFunc{refusal(StatusEdgeRefusal, "", ""), refusal(http.StatusNotAcceptable, "", "")}, 3},
 		"for too long":  {refreshLogin, slices.Repeat([]http.HandlerFunc{busy}, 5), 5},
 		"bad gateway":   {refreshLogin, []http.HandlerFunc{broken}, 1},
 		"lost reply":    {refreshLogin, []http.HandlerFunc{hangUp}, 1},

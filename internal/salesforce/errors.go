@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"source-salesforce/internal/auth"
 	"source-salesforce/internal/fault"
 )
 
@@ -82,7 +83,7 @@ func (e *APIError) transient() bool {
 		return false
 	}
 	return e.Status >= http.StatusInternalServerError || e.Code == "SERVER_UNAVAILABLE" ||
-		slices.Contains([]int{http.StatusNotAcceptable, http.StatusRequestTimeout, 420, http.StatusTooManyRequests}, e.Status)
+		slices.Contains([]int{http.StatusNotAcceptable, http.StatusRequestTimeout, auth.StatusEdgeRefusal, http.StatusTooManyRequests}, e.Status)
 }
 
 // retryable marks a failure of the network, or a reply that cannot be right.
