@@ -7,10 +7,13 @@ import (
 	"testing"
 )
 
+// Asked reports whether LONG_TESTS is true.
+func Asked() bool { return os.Getenv("LONG_TESTS") == "true" }
+
 // SkipUnlessAsked skips a test that takes several seconds, unless LONG_TESTS is true.
 func SkipUnlessAsked(t testing.TB) {
 	t.Helper()
-	if os.Getenv("LONG_TESTS") != "true" {
+	if !Asked() {
 		t.Skip("it takes long; set LONG_TESTS=true to run it")
 	}
 }

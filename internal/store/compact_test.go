@@ -49,6 +49,7 @@ func rowGroupSizes(t *testing.T, db *DB, table string) (sizes []int) {
 }
 
 func TestFileOfLongRowsStaysNearItsSizeAsTheyAreEdited(t *testing.T) {
+	t.Parallel()
 	longtest.SkipUnlessAsked(t)
 	const count, length = 4200, 30_000
 	db := open(t, tempPath(t), Options{})
@@ -81,6 +82,7 @@ func TestFileOfLongRowsStaysNearItsSizeAsTheyAreEdited(t *testing.T) {
 }
 
 func TestTinyRowGroupsAreMergedUnlessTheTableHasAnIndex(t *testing.T) {
+	t.Parallel()
 	const commits = 2 * maxTinyGroups
 	db := open(t, tempPath(t), Options{})
 	table := account()
@@ -103,6 +105,7 @@ func TestTinyRowGroupsAreMergedUnlessTheTableHasAnIndex(t *testing.T) {
 }
 
 func TestShortRowsThatCopyLongOnesCommitInPieces(t *testing.T) {
+	t.Parallel()
 	longtest.SkipUnlessAsked(t)
 	const count, length = 80, 1 << 20
 	for name, markAll := range map[string]func(*testing.T, *Writer, []string){

@@ -26,6 +26,7 @@ func compare(t *testing.T, w *Writer, lines ...string) (rows.Comparison, rows.Ta
 }
 
 func TestComparisonSortsOutTheDifferences(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	w := writer(t, db, account())
 	upsert(t, w, "same|false|A|"+day1, "stale|false|A|"+day1, "binned|false|A|"+day1, "left|false|A|"+day1, "back|true|A|"+day1, "gone|true|A|"+day1)
@@ -55,6 +56,7 @@ func TestComparisonSortsOutTheDifferences(t *testing.T) {
 }
 
 func TestComparisonRoundsNothingAndAltersNothing(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	w := writer(t, db, valueTable(rows.Decimal, 2))
 	upsert(t, w, "a|12.35", "b|0.5", "c|∅")
@@ -66,6 +68,7 @@ func TestComparisonRoundsNothingAndAltersNothing(t *testing.T) {
 }
 
 func TestKeylessComparisonCountsRepeats(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	table := rows.Table{Stream: "K", Name: "k", Columns: []rows.Column{{Name: "a"}, {Name: "b"}}}
 	w := writer(t, db, table)

@@ -18,6 +18,7 @@ import (
 )
 
 func TestAnyPathWorksAndNothingElseIsLeft(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "it's [a] x=1 #%*")
 	path := filepath.Join(dir, "live.duckdb")
 	require.NoError(t, os.MkdirAll(path+".spool", 0o700))
@@ -33,6 +34,7 @@ func TestAnyPathWorksAndNothingElseIsLeft(t *testing.T) {
 }
 
 func TestFilesThatCannotBeOpened(t *testing.T) {
+	t.Parallel()
 	path := tempPath(t)
 	_, err := Open(t.Context(), path, Options{ReadOnly: true})
 	assert.ErrorContains(t, err, "does not exist")
@@ -57,6 +59,7 @@ func TestFilesThatCannotBeOpened(t *testing.T) {
 }
 
 func TestFileBelongsToOneOrg(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	bind := func(id, url string) error { return db.BindOrg(t.Context(), id, url) }
 	require.NoError(t, bind("", "https://one.example"))
@@ -67,6 +70,7 @@ func TestFileBelongsToOneOrg(t *testing.T) {
 }
 
 func TestRunsAreRecordedUpToABound(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	ask(t, db, "INSERT INTO _sync.runs SELECT range + 1, 'old', now(), now(), 0, 0, 0, NULL FROM range(1000)")
 	run := Run{Command: "sync", Started: purgedAt, Ended: purgedAt.Add(time.Second), Rows: 1, Deletes: 2, APICalls: 3, Error: "it's over"}
@@ -78,6 +82,7 @@ func TestRunsAreRecordedUpToABound(t *testing.T) {
 }
 
 func TestQueryGivesExactValues(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	for sql, want := range map[string]string{
 		`SELECT 12345678901234567890.123456789::DECIMAL(38,9) a, 170141183460469231731687303715884105727 a, NULL b; -- end`: `[a a b] 12345678901234567890.123456789 170141183460469231731687303715884105727 null`,
@@ -104,6 +109,7 @@ func TestQueryGivesExactValues(t *testing.T) {
 
 // BenchmarkChurn goes on for longer.
 func TestFileSizeLevelsOffUnderChurn(t *testing.T) {
+	t.Parallel()
 	longtest.SkipUnlessAsked(t)
 	early, late := churn(t, 40)
 	assert.LessOrEqual(t, late, early+early/4)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestCurrentVersionsEndAsTheLiveRows(t *testing.T) {
+	t.Parallel()
 	longtest.SkipUnlessAsked(t)
 	for name, part := range map[string]func(*testing.T, *DB){
 		"table dropped": func(t *testing.T, db *DB) { ask(t, db, "DROP TABLE account") },
@@ -46,6 +47,7 @@ func TestCurrentVersionsEndAsTheLiveRows(t *testing.T) {
 }
 
 func TestVersionsStayOpenWhileTheirTableIsLoadedAgain(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	table := withHistory(account())
 	fill(t, db, table, "a|false|A|"+day1, "b|false|B|"+day1)

@@ -36,6 +36,7 @@ func scored(t *testing.T) (*DB, rows.Table) {
 }
 
 func TestDamageIsReportedUntilItIsAcknowledged(t *testing.T) {
+	t.Parallel()
 	longtest.SkipUnlessAsked(t)
 	for damage, want := range map[string]rows.Stored{
 		"ALTER TABLE account DROP name":                                       held("name"),
@@ -69,6 +70,7 @@ func TestDamageIsReportedUntilItIsAcknowledged(t *testing.T) {
 }
 
 func TestLostColumnComesBackAfterItIsAcknowledged(t *testing.T) {
+	t.Parallel()
 	db, table := scored(t)
 	ask(t, db, "ALTER TABLE account DROP name")
 	assert.Equal(t, held("name"), inspect(t, db, table))
@@ -78,6 +80,7 @@ func TestLostColumnComesBackAfterItIsAcknowledged(t *testing.T) {
 }
 
 func TestOurOwnWritesAndHarmlessChangesAreNoDamage(t *testing.T) {
+	t.Parallel()
 	db, table := scored(t)
 	w := writer(t, db, table)
 	upsert(t, w, "c|false|C|"+day1+"|0.5", "d|false|D|"+day1+"|∅")
@@ -89,6 +92,7 @@ func TestOurOwnWritesAndHarmlessChangesAreNoDamage(t *testing.T) {
 }
 
 func TestCopyThatIsNewerThanTheTableIsNoticedToo(t *testing.T) {
+	t.Parallel()
 	for _, first := range []string{"CREATE OR REPLACE TABLE account AS FROM backup", "DROP TABLE account"} {
 		db, table := scored(t)
 		ask(t, db, "CREATE TABLE newer AS FROM account; "+first)
@@ -101,6 +105,7 @@ func TestCopyThatIsNewerThanTheTableIsNoticedToo(t *testing.T) {
 }
 
 func TestDamageAfterInspectOutlastsAcknowledge(t *testing.T) {
+	t.Parallel()
 	db, table := scored(t)
 	ask(t, db, "DELETE FROM account WHERE id = 'a'")
 	assert.Equal(t, altered(), inspect(t, db, table))
@@ -110,6 +115,7 @@ func TestDamageAfterInspectOutlastsAcknowledge(t *testing.T) {
 }
 
 func TestDroppedFlagIsRefilledFromTheMarks(t *testing.T) {
+	t.Parallel()
 	for _, damage := range []string{"", "; ALTER TABLE account ADD isdeleted BOOLEAN"} {
 		db, table := scored(t)
 		ask(t, db, "ALTER TABLE account DROP isdeleted"+damage)
@@ -122,6 +128,7 @@ func TestDroppedFlagIsRefilledFromTheMarks(t *testing.T) {
 }
 
 func TestReplacementLeavesNoDamageBehind(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	table := withScore(keyless())
 	for _, damage := range []string{"DELETE FROM account", "ALTER TABLE account DROP score"} {
@@ -136,6 +143,7 @@ func TestReplacementLeavesNoDamageBehind(t *testing.T) {
 }
 
 func TestStreamOfADroppedTableStaysListed(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	listed := func() string {
 		streams, err := db.Streams(t.Context())
@@ -160,6 +168,7 @@ func TestStreamOfADroppedTableStaysListed(t *testing.T) {
 }
 
 func TestStreamNamesMatchInAnyLetterCase(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	table := account()
 	fill(t, db, table, "a|false|A|"+day1)

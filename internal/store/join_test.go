@@ -13,6 +13,7 @@ import (
 // rows once the transaction had added some, which left their keys in the table
 // twice. The fault depends on timing, so the statements are repeated many times.
 func TestJoinsFindRowsThatTheTransactionAdded(t *testing.T) {
+	t.Parallel()
 	longtest.SkipUnlessAsked(t)
 	const rowCount = 3000
 	db := open(t, tempPath(t), Options{})

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/rows"
 )
 
@@ -168,7 +169,12 @@ func limitChecks(t *testing.T, checks int) {
 }
 
 func TestCallsTakeEffectInOrderHoweverTheyFallIntoCommits(t *testing.T) {
-	limitChecks(t, 8)
+	t.Parallel()
+	checks := 2
+	if longtest.Asked() {
+		checks = 8
+	}
+	limitChecks(t, checks)
 	rapid.Check(t, func(r *rapid.T) {
 		model := &tableModel{
 			hardDelete: rapid.Bool().Draw(r, "hard delete"),

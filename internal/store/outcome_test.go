@@ -22,6 +22,7 @@ func indexed(t *testing.T) (*DB, rows.Table) {
 }
 
 func TestOneTablesFailureStaysItsOwn(t *testing.T) {
+	t.Parallel()
 	db, table := indexed(t)
 	bad, good := writer(t, db, table), writer(t, db, account())
 	upsert(t, good, "a|false|A|"+day1)
@@ -47,6 +48,7 @@ func TestOneTablesFailureStaysItsOwn(t *testing.T) {
 }
 
 func TestUniqueIndexFailsItsTableAlone(t *testing.T) {
+	t.Parallel()
 	db, table := indexed(t)
 	ask(t, db, "CREATE UNIQUE INDEX once ON t (v)")
 	w := writer(t, db, table)
@@ -56,6 +58,7 @@ func TestUniqueIndexFailsItsTableAlone(t *testing.T) {
 }
 
 func TestOpeningAgainDoesNotHideAFailure(t *testing.T) {
+	t.Parallel()
 	db, table := indexed(t)
 	upsert(t, writer(t, db, table), "b|12.345")
 	flush(t, db)
@@ -64,12 +67,14 @@ func TestOpeningAgainDoesNotHideAFailure(t *testing.T) {
 }
 
 func TestCloseReturnsAFailureThatNobodyWaitedFor(t *testing.T) {
+	t.Parallel()
 	db, table := indexed(t)
 	upsert(t, writer(t, db, table), "b|12.345")
 	assert.ErrorContains(t, db.Close(), "by_value")
 }
 
 func TestFailedLoadFailsAwait(t *testing.T) {
+	t.Parallel()
 	db, table := indexed(t)
 	w, err := db.Load(Load{Table: table})
 	require.NoError(t, err)

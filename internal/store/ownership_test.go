@@ -74,6 +74,7 @@ const everything = `SELECT sql FROM duckdb_tables() WHERE schema_name <> '_sync'
 	UNION ALL SELECT sql FROM duckdb_views() WHERE NOT internal ORDER BY 1`
 
 func TestWhatTheUserMadeIsRefusedByName(t *testing.T) {
+	t.Parallel()
 	longtest.SkipUnlessAsked(t)
 	for name, c := range map[string]struct {
 		table      rows.Table
@@ -107,6 +108,7 @@ func TestWhatTheUserMadeIsRefusedByName(t *testing.T) {
 }
 
 func TestOurTableIsRefusedOnceTheUserHasTakenItOver(t *testing.T) {
+	t.Parallel()
 	for changed, said := range map[string]string{
 		"DROP TABLE account; CREATE TABLE account (id VARCHAR)":                "main.account lacks the column _synced_at",
 		"ALTER TABLE account DROP _deleted_by":                                 "main.account lacks the column _deleted_by",
@@ -126,6 +128,7 @@ func TestOurTableIsRefusedOnceTheUserHasTakenItOver(t *testing.T) {
 }
 
 func TestWhatIsNotInTheWayIsLeftAlone(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	fill(t, db, account(), "a|false|A|"+day1)
 	ask(t, db, `ALTER TABLE account ADD note VARCHAR DEFAULT 'mine'; DROP VIEW live.account;
@@ -137,6 +140,7 @@ func TestWhatIsNotInTheWayIsLeftAlone(t *testing.T) {
 }
 
 func TestOnlyOurTablesMayBeCompacted(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	fill(t, db, withHistory(account()), "a|false|A|"+day1)
 	ask(t, db, "CREATE TABLE backup AS FROM account; CREATE TABLE _sync.notes (text VARCHAR)")
@@ -153,6 +157,7 @@ func TestOnlyOurTablesMayBeCompacted(t *testing.T) {
 }
 
 func TestTablesOfTheFirstReleaseAreAdoptedAsTheyAre(t *testing.T) {
+	t.Parallel()
 	const names = `INSERT INTO _sync.settings VALUES ('destination_names', '[{"schema":"main","table":"account"}]')`
 	for evidence, c := range map[string]struct {
 		change string
@@ -182,6 +187,7 @@ func TestTablesOfTheFirstReleaseAreAdoptedAsTheyAre(t *testing.T) {
 }
 
 func TestWritesOfTheFirstReleaseAreNoDamage(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	fill(t, db, account(), "a|false|A|"+day1)
 	ask(t, db, "CREATE TABLE registry AS FROM _sync.tables")
@@ -195,6 +201,7 @@ func TestWritesOfTheFirstReleaseAreNoDamage(t *testing.T) {
 }
 
 func TestReaderFindsNoRowsInATableThatIsNotOurs(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	ask(t, db, "CREATE TABLE account AS SELECT 'a' AS id")
 	db = reopen(t, db, Options{ReadOnly: true})

@@ -11,6 +11,7 @@ import (
 )
 
 func TestColumnsWidenWithoutLoss(t *testing.T) {
+	t.Parallel()
 	type arrival struct {
 		kind  rows.Kind
 		value string
@@ -66,6 +67,7 @@ func TestColumnsWidenWithoutLoss(t *testing.T) {
 }
 
 func TestColumnsComeAndGo(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	table := valueTable(rows.Text, 0)
 	upsert(t, writer(t, db, table), "a|kept")

@@ -28,6 +28,7 @@ func purge(t testing.TB, w *Writer, ids ...string) {
 }
 
 func TestRowsAreMergedMarkedAndRevived(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	w := writer(t, db, account())
 	upsert(t, w, "a|false|Acme|"+day1, "b|false|Bolt|"+day1, "c|false|Core|"+day1, "d|true|Dust|"+day1)
@@ -53,6 +54,7 @@ func TestRowsAreMergedMarkedAndRevived(t *testing.T) {
 }
 
 func TestHardDeleteRemovesRows(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{HardDelete: true, Schema: "crm"})
 	w := writer(t, db, account())
 	upsert(t, w, "a|false|A|"+day1, "b|false|B|"+day1, "c|false|C|"+day1, "d|true|D|"+day1)
@@ -65,6 +67,7 @@ func TestHardDeleteRemovesRows(t *testing.T) {
 }
 
 func TestTextKeepsEveryByte(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	w := writer(t, db, valueTable(rows.Text, 0))
 	var lines []string
@@ -79,6 +82,7 @@ func TestTextKeepsEveryByte(t *testing.T) {
 }
 
 func TestRepeatedKeyInALargeLoadEndsAsOneRow(t *testing.T) {
+	t.Parallel()
 	path := tempPath(t)
 	padding := strings.Repeat("x", 4000)
 	page := func(w *Writer, from, to int, text string) {
@@ -101,6 +105,7 @@ func TestRepeatedKeyInALargeLoadEndsAsOneRow(t *testing.T) {
 }
 
 func TestKeylessTableIsReplacedAtCompleteOnly(t *testing.T) {
+	t.Parallel()
 	path := tempPath(t)
 	table := rows.Table{Stream: "K", Name: "k", Columns: []rows.Column{{Name: "v"}}}
 	db := open(t, path, Options{})
@@ -135,6 +140,7 @@ func TestKeylessTableIsReplacedAtCompleteOnly(t *testing.T) {
 }
 
 func TestPatchTouchesOnlyStoredRowsThatDiffer(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	table := account()
 	w := writer(t, db, table)
@@ -146,6 +152,7 @@ func TestPatchTouchesOnlyStoredRowsThatDiffer(t *testing.T) {
 }
 
 func TestHistoryKeepsEachVersionOnce(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	table := account()
 	upsert(t, writer(t, db, table), "a|false|A|"+day1)
@@ -171,6 +178,7 @@ func TestHistoryKeepsEachVersionOnce(t *testing.T) {
 }
 
 func TestHistoryCatchesUpAfterAPause(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	table := account()
 	for i, name := range []string{"A", "B", "C", "C"} {
@@ -181,6 +189,7 @@ func TestHistoryCatchesUpAfterAPause(t *testing.T) {
 }
 
 func TestManyStreamsWriteAtOnce(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	var writers errgroup.Group
 	for i := range 24 {
@@ -207,6 +216,7 @@ func TestManyStreamsWriteAtOnce(t *testing.T) {
 }
 
 func TestTombstoneRemovesItsRowOnRequest(t *testing.T) {
+	t.Parallel()
 	db := open(t, tempPath(t), Options{})
 	table := account()
 	table.History = true
