@@ -35,14 +35,13 @@ const writerAdvice = "A program that keeps a file open for writing can have one 
 // it again if it needs to write. So until its first write it must change nothing
 // that a second run would miss.
 func (f *file) use(ctx context.Context, action func(*session) error) error {
-	select {
-	case f.turn <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := f.turn.take(ctx); err != nil {
+		return err
 	}
 	defer func() {
+		f.dropSpentTables()
 		f.lastUse = time.Now()
-		<-f.turn
+		f.turn.give()
 	}()
 	if !f.options.ReadOnly && f.access != detached && f.wasReplaced() {
 		f.detachOrWarn()
@@ -111,30 +110,26 @@ func (f *file) attachToRead(ctx context.Context) error {
 }
 
 func (f *file) isAttached() bool {
-	f.turn <- struct{}{}
-	defer func() { <-f.turn }()
+	f.turn.await()
+	defer f.turn.give()
 	return f.access != detached
 }
 
 // release lets other processes have the file. It gives up when ctx ends, since
 // the loader may be keeping the turn while it waits for another process.
 func (f *file) release(ctx context.Context) {
-	select {
-	case f.turn <- struct{}{}:
-		defer func() { <-f.turn }()
+	if f.turn.take(ctx) == nil {
+		defer f.turn.give()
 		f.detachOrWarn()
-	case <-ctx.Done():
 	}
 }
 
 // releaseIfIdle is release for a file that has not been used for so long.
 func (f *file) releaseIfIdle(idle time.Duration) {
-	select {
-	case f.turn <- struct{}{}:
-		defer func() { <-f.turn }()
-	default:
+	if !f.turn.takeIfFree() {
 		return
 	}
+	defer f.turn.give()
 	if time.Since(f.lastUse) >= idle {
 		f.detachOrWarn()
 	}
@@ -142,8 +137,8 @@ func (f *file) releaseIfIdle(idle time.Duration) {
 
 // giveReaderATurn lets go of the write lock for long enough that a waiting reader gets the file.
 func (f *file) giveReaderATurn() {
-	f.turn <- struct{}{}
-	defer func() { <-f.turn }()
+	f.turn.await()
+	defer f.turn.give()
 	if f.access == forWriting {
 		f.detachOrWarn()
 		time.Sleep(3 * lockPoll)

@@ -196,7 +196,7 @@ func (c *comparison) Close() error {
 		errs = append(errs, g.remove())
 	}
 	if c.result != "" {
-		errs = append(errs, c.reader.db.file.dropScratch(c.result))
+		c.reader.db.file.dropScratch(c.result)
 	}
 	c.segments = nil
 	c.result = ""

@@ -28,7 +28,7 @@ type Export struct {
 
 	// turn admits one statement at a time, since each may hold a row group of long
 	// cells for every thread. It also guards memoryMB.
-	turn     chan struct{}
+	turn     turn
 	memoryMB int
 }
 
@@ -44,7 +44,7 @@ func OpenExport(ctx context.Context, path, scratchDir string, log logs.Logger) (
 			return nil, explain(path, err)
 		}
 		// Blocks are read once, so a cache as large as a writer's would only be filled.
-		e := &Export{file: f, turn: make(chan struct{}, 1), memoryMB: f.memoryMB * 3 / 4}
+		e := &Export{file: f, turn: newTurn(), memoryMB: f.memoryMB * 3 / 4}
 		replaced, err := e.attach(ctx)
 		if err == nil && !replaced {
 			return e, nil
@@ -114,12 +114,10 @@ func (e *Export) dropScratchTable(name string) {
 // run gives action a connection of its own. It repeats action with more memory
 // for as long as that runs out, which tables of very many columns need.
 func (e *Export) run(ctx context.Context, action func(*session)) error {
-	select {
-	case e.turn <- struct{}{}:
-		defer func() { <-e.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := e.turn.take(ctx); err != nil {
+		return err
 	}
+	defer e.turn.give()
 	conn, err := e.file.pool.Conn(ctx)
 	if err != nil {
 		return err
@@ -147,12 +145,10 @@ func (db *DB) Aside(ctx context.Context, work func()) error {
 	if err := db.queue.await(ctx, db.queue.mark(true)); err != nil {
 		return err
 	}
-	select {
-	case db.file.turn <- struct{}{}:
-		defer func() { <-db.file.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := db.file.turn.take(ctx); err != nil {
+		return err
 	}
+	defer db.file.turn.give()
 	if err := db.file.detach(); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/duckdb/duckdb-go/v2"
@@ -35,10 +36,11 @@ type file struct {
 	options          Options
 	pool             *sql.DB
 	conn             *sql.Conn
+	// spentTables holds the names of the temporary tables that wait to be dropped.
+	spentTables sync.Map
 
-	// turn guards the connection and the fields below. It is a channel, and not a
-	// mutex, so that a wait for it can be cancelled.
-	turn   chan struct{}
+	// turn guards the connection and the fields below.
+	turn   turn
 	access access
 	// opened is the file as it was when it was attached, and released as it was
 	// when this process last let go of it.
@@ -66,7 +68,7 @@ type file struct {
 }
 
 func newFile(ctx context.Context, path, scratchDir string, o Options) (*file, error) {
-	f := &file{path: path, scratchDir: scratchDir, options: o, turn: make(chan struct{}, 1), dropped: map[qualifiedName]bool{}, reported: map[qualifiedName]findings{}}
+	f := &file{path: path, scratchDir: scratchDir, options: o, turn: newTurn(), dropped: map[qualifiedName]bool{}, reported: map[qualifiedName]findings{}}
 	settings := url.Values{
 		"autoinstall_known_extensions":  {"false"},
 		"storage_compatibility_version": {"v1.2.0"},
@@ -179,8 +181,8 @@ func (f *file) detach() error {
 }
 
 func (f *file) close() error {
-	f.turn <- struct{}{}
-	defer func() { <-f.turn }()
+	f.turn.await()
+	defer f.turn.give()
 	err := f.detach()
 	if !f.options.Share {
 		// A follower mends this by its next poll. Any other run has lost what it wrote.
@@ -217,10 +219,20 @@ func (f *file) nextSyncedAt() string {
 	return timeLiteral(now)
 }
 
-// dropScratch drops a temporary table, for which the file need not be attached.
-func (f *file) dropScratch(name string) error {
-	f.turn <- struct{}{}
-	defer func() { <-f.turn }()
-	_, err := f.conn.ExecContext(context.Background(), "DROP TABLE IF EXISTS "+name)
-	return err
+// dropScratch drops a temporary table, for which the file need not be attached. The
+// holder of the turn may be waiting for another process, so the job is then left to it.
+func (f *file) dropScratch(name string) {
+	f.spentTables.Store(name, true)
+	if f.turn.takeIfFree() {
+		defer f.turn.give()
+		f.dropSpentTables()
+	}
+}
+
+func (f *file) dropSpentTables() {
+	for name := range f.spentTables.Range {
+		f.spentTables.Delete(name)
+		// A table that stays takes only memory that DuckDB can spill, until Close.
+		_, _ = f.conn.ExecContext(context.Background(), fmt.Sprint("DROP TABLE IF EXISTS ", name))
+	}
 }

@@ -120,8 +120,8 @@ func (f *file) forgetIdleWork() {
 
 // storeIdleWork is a follower's last write.
 func (f *file) storeIdleWork(ctx context.Context) {
-	f.turn <- struct{}{}
-	defer func() { <-f.turn }()
+	f.turn.await()
+	defer f.turn.give()
 	if _, err := os.Stat(f.path); errors.Is(err, fs.ErrNotExist) {
 		f.forgetIdleWork()
 	}
