@@ -1,6 +1,7 @@
 package simorg
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -13,7 +14,7 @@ type objectSummary struct {
 	Name                string            `json:"name"`
 	Label               string            `json:"label"`
 	LabelPlural         string            `json:"labelPlural"`
-	KeyPrefix           string            `json:"keyPrefix"`
+	KeyPrefix           *string           `json:"keyPrefix"`
 	Custom              bool              `json:"custom"`
 	CustomSetting       bool              `json:"customSetting"`
 	Queryable           bool              `json:"queryable"`
@@ -35,7 +36,7 @@ type objectDescription struct {
 	objectSummary
 	Fields             []fieldDescription `json:"fields"`
 	ChildRelationships []struct{}         `json:"childRelationships"`
-	RecordTypeInfos    []struct{}         `json:"recordTypeInfos"`
+	RecordTypeInfos    []recordTypeInfo   `json:"recordTypeInfos"`
 	SupportedScopes    []scopeDescription `json:"supportedScopes"`
 }
 
@@ -64,19 +65,26 @@ type fieldDescription struct {
 	Sortable          bool            `json:"sortable"`
 	Nillable          bool            `json:"nillable"`
 	ReferenceTo       []string        `json:"referenceTo"`
+	Polymorphic       bool            `json:"polymorphicForeignKey"`
 	PicklistValues    []picklistEntry `json:"picklistValues"`
 }
 
 type picklistEntry struct {
-	Active bool   `json:"active"`
-	Label  string `json:"label"`
-	Value  string `json:"value"`
+	Active   bool    `json:"active"`
+	Default  bool    `json:"defaultValue"`
+	Label    string  `json:"label"`
+	ValidFor *string `json:"validFor"`
+	Value    string  `json:"value"`
 }
 
 func (t *table) summary() objectSummary {
 	binned := t.byName["isdeleted"] != nil
+	prefix := nullable(t.KeyPrefix)
+	if t.NoKeyPrefix {
+		prefix = nil
+	}
 	return objectSummary{
-		Name: t.Name, Label: t.Label, LabelPlural: t.Label + "s", KeyPrefix: t.KeyPrefix,
+		Name: t.Name, Label: t.Label, LabelPlural: t.Label + "s", KeyPrefix: prefix,
 		Custom:    slices.ContainsFunc([]string{"__c", "__b", "__e", "__x", "__mdt"}, func(s string) bool { return strings.HasSuffix(t.Name, s) }),
 		Queryable: !t.NotQueryable, Retrieveable: !t.NotRetrieveable, Replicateable: !t.NotReplicateable,
 		Deletable: binned, Undeletable: binned,
@@ -84,7 +92,7 @@ func (t *table) summary() objectSummary {
 }
 
 func (t *table) description() objectDescription {
-	d := objectDescription{objectSummary: t.summary(), ChildRelationships: []struct{}{}, RecordTypeInfos: []struct{}{}}
+	d := objectDescription{objectSummary: t.summary(), ChildRelationships: []struct{}{}, RecordTypeInfos: t.recordTypeInfos()}
 	for _, scope := range slices.Compact(slices.Sorted(slices.Values(append([]string{"everything"}, t.Scopes...)))) {
 		d.SupportedScopes = append(d.SupportedScopes, scopeDescription{scope, scope})
 	}
@@ -101,7 +109,7 @@ func (c *column) description() fieldDescription {
 		Calculated: c.RollUp || c.Formula != "", CalculatedFormula: nullable(c.Formula),
 		CompoundFieldName: nullable(c.Compound), InlineHelpText: nullable(c.Help), Custom: isCustom(c.Name),
 		Filterable: c.filterable(), Sortable: c.sortable(), Nillable: !c.Required && c.class != classBool,
-		ReferenceTo: append([]string{}, c.ReferenceTo...), PicklistValues: []picklistEntry{},
+		ReferenceTo: append([]string{}, c.ReferenceTo...), Polymorphic: len(c.ReferenceTo) > 1, PicklistValues: []picklistEntry{},
 	}
 	if c.class == classInt {
 		d.Digits, d.Precision = c.Precision, 0
@@ -113,7 +121,9 @@ func (c *column) description() fieldDescription {
 		d.RelationshipName = nullable(c.relationship())
 	}
 	for _, value := range c.Picklist {
-		d.PicklistValues = append(d.PicklistValues, picklistEntry{true, value, value})
+		d.PicklistValues = append(d.PicklistValues, picklistEntry{
+			Active: !slices.Contains(c.InactiveValues, value), Label: cmp.Or(c.PicklistLabels[value], value), Value: value,
+		})
 	}
 	return d
 }

@@ -48,16 +48,21 @@ type Field struct {
 	Precision, Scale int // for Int and Long, Precision is describe's digits
 	// Formula is the calculatedFormula. It is never evaluated: give the field
 	// values like any other, and change them with [Org.UpdateSilently].
-	Formula       string
-	RollUp        bool // calculated, with no formula
-	ReferenceTo   []string
-	Picklist      []string
-	Compound      string // compoundFieldName
-	NotFilterable bool
-	NotSortable   bool
-	Required      bool // nillable is false
-	Indexed       bool // beyond those that Salesforce indexes by default
-	Hidden        bool // by field-level security: gone from describe, queries and the true contents
+	Formula        string
+	RollUp         bool     // calculated, with no formula
+	ReferenceTo    []string // more than one parent makes the field polymorphic
+	Relationship   string   // default: Account for AccountId, Site__r for Site__c
+	NoRelationship bool     // relationshipName is null, as for Opportunity.ContactId
+	// Picklist is the values that describe lists. Rows may hold others too.
+	Picklist       []string
+	PicklistLabels map[string]string // by value; default: the value
+	InactiveValues []string          // those of Picklist that are listed as inactive
+	Compound       string            // compoundFieldName
+	NotFilterable  bool
+	NotSortable    bool
+	Required       bool // nillable is false
+	Indexed        bool // beyond those that Salesforce indexes by default
+	Hidden         bool // by field-level security: gone from describe, queries and the true contents
 }
 
 // class groups the types that are stored, compared and written alike.

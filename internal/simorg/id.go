@@ -14,6 +14,7 @@ var standardPrefixes = map[string]string{
 	"account": "001", "contact": "003", "user": "005", "opportunity": "006",
 	"lead": "00Q", "task": "00T", "event": "00U", "case": "500", "attachment": "00P",
 	"contentversion": "068", "contentdocument": "069", "contentdocumentlink": "06A",
+	"opportunityhistory": "008", "recordtype": "012", "userrole": "00E",
 }
 
 // MakeID returns a valid 18-character Id under a three-character key prefix.

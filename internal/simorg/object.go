@@ -14,7 +14,11 @@ import (
 type Object struct {
 	Name, Label string
 	KeyPrefix   string // default: the standard one, or a new one
+	NoKeyPrefix bool   // describe gives null, though the rows' Ids have one
 	Fields      []Field
+	// RecordTypes are listed by describe, and then the placeholder Master.
+	RecordTypes []RecordType
+	OnlyMaster  bool // describe lists Master even though there are no record types
 	// Omit names system fields that the object lacks. Without Id, rows still
 	// have one for the Go API. Without IsDeleted, a delete skips the recycle bin.
 	Omit []string

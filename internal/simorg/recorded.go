@@ -17,6 +17,13 @@ func (o *Org) DefineRecorded(describe []byte) string {
 	for _, scope := range d.SupportedScopes {
 		object.Scopes = append(object.Scopes, scope.Name)
 	}
+	for _, info := range d.RecordTypeInfos {
+		if info.Master {
+			object.OnlyMaster = true
+		} else {
+			object.RecordTypes = append(object.RecordTypes, info.recordType())
+		}
+	}
 	for _, f := range d.Fields {
 		object.Fields = append(object.Fields, f.field())
 	}
@@ -43,18 +50,18 @@ func (o *Org) SetGlobalDescribe(describe []byte) {
 
 func (s objectSummary) object() Object {
 	return Object{
-		Name: s.Name, Label: s.Label, KeyPrefix: s.KeyPrefix,
+		Name: s.Name, Label: s.Label, KeyPrefix: orEmpty(s.KeyPrefix), NoKeyPrefix: s.KeyPrefix == nil,
 		NotQueryable: !s.Queryable, NotReplicateable: !s.Replicateable, NotRetrieveable: !s.Retrieveable,
 	}
 }
 
 func (d fieldDescription) field() Field {
-	text := func(p *string) string { return *cmp.Or(p, new(string)) }
 	f := Field{
-		Name: d.Name, Type: d.Type, Label: d.Label, Help: text(d.InlineHelpText),
+		Name: d.Name, Type: d.Type, Label: d.Label, Help: orEmpty(d.InlineHelpText),
 		Length: d.Length, Precision: cmp.Or(d.Precision, d.Digits), Scale: d.Scale,
-		Formula: text(d.CalculatedFormula), RollUp: d.Calculated && d.CalculatedFormula == nil,
-		ReferenceTo: d.ReferenceTo, Compound: text(d.CompoundFieldName),
+		Formula: orEmpty(d.CalculatedFormula), RollUp: d.Calculated && d.CalculatedFormula == nil,
+		ReferenceTo: d.ReferenceTo, Relationship: orEmpty(d.RelationshipName), NoRelationship: d.RelationshipName == nil,
+		Compound: orEmpty(d.CompoundFieldName), PicklistLabels: map[string]string{},
 		NotFilterable: !d.Filterable, NotSortable: !d.Sortable, Required: !d.Nillable,
 	}
 	if d.SOAPType == JunctionIDList.traits().soapType {
@@ -62,6 +69,12 @@ func (d fieldDescription) field() Field {
 	}
 	for _, entry := range d.PicklistValues {
 		f.Picklist = append(f.Picklist, entry.Value)
+		f.PicklistLabels[entry.Value] = entry.Label
+		if !entry.Active {
+			f.InactiveValues = append(f.InactiveValues, entry.Value)
+		}
 	}
 	return f
 }
+
+func orEmpty(text *string) string { return *cmp.Or(text, new(string)) }

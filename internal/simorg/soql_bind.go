@@ -99,6 +99,9 @@ func (b *binder) path(name token) (*column, func(rowRef) string, *apiError) {
 }
 
 func (c *column) relationship() string {
+	if c.NoRelationship || c.Relationship != "" {
+		return c.Relationship
+	}
 	if base, custom := strings.CutSuffix(c.Name, "__c"); custom {
 		return base + "__r"
 	}
