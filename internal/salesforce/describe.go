@@ -1,6 +1,7 @@
 package salesforce
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -45,6 +46,17 @@ type Describe struct {
 	Scopes []struct {
 		Name string `json:"name"`
 	} `json:"supportedScopes"`
+	RecordTypes []RecordType `json:"recordTypeInfos"`
+}
+
+// RecordType is one of an object's record types, which the user may be unable to choose.
+type RecordType struct {
+	ID            string `json:"recordTypeId"`
+	Name          string `json:"name"`
+	DeveloperName string `json:"developerName"`
+	Active        Flag   `json:"active"`
+	// Master marks the placeholder for no record type, which has one Id on every object.
+	Master bool `json:"master"`
 }
 
 // Field is a field's describe.
@@ -64,7 +76,18 @@ type Field struct {
 	Formula    string `json:"calculatedFormula"`
 	// Compound names the field that this one is a part of.
 	Compound string `json:"compoundFieldName"`
+	// ReferenceTo lists the objects that a reference may lead to.
+	ReferenceTo      []string `json:"referenceTo"`
+	RelationshipName string   `json:"relationshipName"`
+	// PicklistValues may be shared with other fields, and is never changed.
+	PicklistValues []PicklistValue `json:"picklistValues"`
+
+	// describedType is set where Type is not the describe's own word.
+	describedType string
 }
+
+// DescribedType is the field's type as the describe spells it.
+func (f *Field) DescribedType() string { return cmp.Or(f.describedType, f.Type) }
 
 // identifier is what a name must look like before it goes into SOQL or a URL.
 var identifier = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`)
@@ -113,6 +136,7 @@ func (c *Client) Describes(ctx context.Context, names []string, raw func(name st
 		}
 		return answers, err
 	}
+	var picklists picklistPool
 	var group errgroup.Group
 	group.SetLimit(2)
 	for chunk := range slices.Chunk(askable, MaxSubrequests) {
@@ -128,7 +152,11 @@ func (c *Client) Describes(ctx context.Context, names []string, raw func(name st
 					continue
 				}
 				described[i] = parseDescribe(answers[k])
-				if raw != nil && described[i].Err == nil {
+				if described[i].Err != nil {
+					continue
+				}
+				picklists.share(described[i].Describe)
+				if raw != nil {
 					raw(names[i], answers[k].Body)
 				}
 			}
@@ -153,6 +181,7 @@ func parseDescribe(answer Answer) Described {
 			return Described{Err: fmt.Errorf("the describe has the unusable field name %q", field.Name)}
 		}
 		if strings.EqualFold(field.Type, "junctionidlist") || field.SOAPType == "urn:JunctionIdListNames" {
+			field.describedType = field.Type
 			field.Type = "junctionidlist"
 		}
 	}
