@@ -124,10 +124,15 @@ func (d *Draft) fill(ctx context.Context, table *shape, sent func(rows int64)) e
 }
 
 // copySteps cuts a table into ranges of about stepBytes.
-func (s *session) copySteps(table *shape) (steps []rowRange) {
+func (s *session) copySteps(table *shape) []rowRange {
+	return s.copyStepsFrom(table.fullName.String(), table)
+}
+
+// copyStepsFrom is copySteps for the rows that source names, in any database.
+func (s *session) copyStepsFrom(source string, table *shape) (steps []rowRange) {
 	const grain = 64
 	var first, bytes int64
-	query := fmt.Sprintf("SELECT rowid - rowid %% %d, sum(%s)::BIGINT FROM %s o GROUP BY 1 ORDER BY 1", grain, rowSize(table), table.fullName)
+	query := fmt.Sprintf("SELECT rowid - rowid %% %d, sum(%s)::BIGINT FROM %s o GROUP BY 1 ORDER BY 1", grain, rowSize(table), source)
 	s.each(query, []any{&first, &bytes}, func() {
 		if len(steps) == 0 || steps[len(steps)-1].bytes >= stepBytes {
 			steps = append(steps, rowRange{table: table.fullName, first: first})

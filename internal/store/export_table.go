@@ -22,6 +22,8 @@ type ExportTable struct {
 	Key string
 	// Rows counts the rows, deleted ones included.
 	Rows int64
+	// Purge is the number of the table's last purge, and empty if it has had none.
+	Purge string
 
 	export *Export
 	place  qualifiedName
@@ -74,11 +76,13 @@ func exportColumn(stored storedColumn) ExportColumn {
 func (e *Export) Tables(ctx context.Context, wanted func(*ExportTable) bool) (tables []*ExportTable, err error) {
 	err = e.file.use(ctx, func(s *session) error {
 		states := s.exportStates()
+		purges := s.purgeNumbers()
 		for p, stored := range s.currentCatalog().tables {
 			if p.schema != "main" || !s.owns(p) {
 				continue
 			}
 			table := e.newTable(stored, states[p.name])
+			table.Purge = purges[purgeKey(p)]
 			if wanted(table) {
 				tables = append(tables, table)
 			}
@@ -184,7 +188,7 @@ func (t *ExportTable) Shape() string {
 // that the program writes or removes. A value that somebody else edits may not move it.
 func (t *ExportTable) Version() string {
 	comments := list(t.Columns, func(_ int, c ExportColumn) string { return literal(c.Comment) })
-	return shortHash(fmt.Sprintln(t.Shape(), literal(t.Comment), comments, t.Rows, t.digest))
+	return shortHash(fmt.Sprintln(t.Shape(), literal(t.Comment), comments, t.Rows, t.digest+t.Purge))
 }
 
 func shortHash(text string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(text))) }

@@ -93,12 +93,16 @@ func (c *workCopy) install() error {
 	if err := os.Rename(c.file.Name(), c.path); err != nil {
 		return err
 	}
-	// The rename cannot be taken back, and some file systems do not sync folders.
-	if dir, err := os.Open(filepath.Dir(c.path)); err == nil {
+	syncFolder(filepath.Dir(c.path))
+	return nil
+}
+
+// syncFolder reports no failure: a rename cannot be taken back, and some file systems do not sync folders.
+func syncFolder(path string) {
+	if dir, err := os.Open(path); err == nil {
 		_ = dir.Sync()
 		_ = dir.Close()
 	}
-	return nil
 }
 
 // close removes a copy that was not installed. What it cannot remove goes with the spool folder.
