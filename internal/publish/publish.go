@@ -21,7 +21,9 @@ type Options struct {
 	Check bool
 	// Watch, if set, is told how each table that needs work is getting on, from many goroutines.
 	Watch func(Progress)
-	Log   logs.Logger
+	// Finisher, if set, has its turn before the file is read.
+	Finisher Finisher
+	Log      logs.Logger
 }
 
 // Progress is how far one table has come.
@@ -78,7 +80,7 @@ func (r *run) execute(ctx context.Context, path string) {
 }
 
 func (r *run) withFile(ctx context.Context, path string) (err error) {
-	file, err := store.OpenExport(ctx, path, r.notes.scratchDir(), r.Log)
+	file, err := r.openFinished(ctx, path)
 	if err != nil {
 		return err
 	}
@@ -97,9 +99,10 @@ func (r *run) withFile(ctx context.Context, path string) (err error) {
 }
 
 // chooseTables fails for a pattern that fits no table, since a typo must not pass for a publish.
+// It adds the tables that have had a purge, which the target may be due for.
 func chooseTables(ctx context.Context, file *store.Export, patterns []string) ([]*Table, error) {
 	tables, err := file.Tables(ctx, func(table *Table) bool {
-		return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool { return fits(pattern, table) })
+		return isChosen(patterns, table) || table.Purge != ""
 	})
 	if err != nil {
 		return nil, err
@@ -113,6 +116,10 @@ func chooseTables(ctx context.Context, file *store.Export, patterns []string) ([
 		return nil, fault.Configf("the file holds no synced table").Fix("Check the path, or run sync first.")
 	}
 	return tables, nil
+}
+
+func isChosen(patterns []string, table *Table) bool {
+	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool { return fits(pattern, table) })
 }
 
 func fits(pattern string, table *Table) bool {

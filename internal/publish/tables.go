@@ -23,6 +23,7 @@ func (r *run) workOn(ctx context.Context, tables []*Table) error {
 	if err != nil {
 		return err
 	}
+	tables, held = r.withoutClean(tables, held)
 	r.report.Tables = make([]TableReport, len(tables))
 	var group errgroup.Group
 	group.SetLimit(max(traits.Parallel, 1))
@@ -77,7 +78,7 @@ func (j *tableJob) do(ctx context.Context) error {
 	if j.run.Check {
 		return j.check(ctx)
 	}
-	chosen := decide(j.held, j.table.Version(), j.run.notes.suspects(j.table.Name))
+	chosen := decide(j.held, j.table.Version(), j.run.notes.suspects(j.table.Name) || needsPurge(j.held, j.table))
 	if chosen == leave {
 		j.report.Result = Unchanged
 		return nil
@@ -143,7 +144,8 @@ func (j *tableJob) plan(ctx context.Context, patches bool, chosen action) (chang
 		j.run.Log.Warnf("%s: %s is null or repeated in some rows, so the table is published without a key", table.Name, j.table.Key)
 	}
 	record := Record{Org: j.run.org, Version: j.table.Version(), Shape: table.Shape(), Rows: table.Rows, At: time.Now().UTC().Truncate(time.Second)}
-	change = &Change{Table: table, Held: j.held, Rows: table.All(), All: table.All(), Record: record}
+	record.Purge = table.Purge
+	change = &Change{Table: table, Held: j.held, Rows: table.All(), All: table.All(), Record: record, Purge: needsPurge(j.held, table)}
 	if patches && chosen == patch && table.Key != "" && record.Shape == j.held.Record.Shape {
 		change.Delta, err = j.findDelta(ctx)
 	}
@@ -211,6 +213,8 @@ func (j *tableJob) check(ctx context.Context) error {
 	found, err := readback.Compare(ctx)
 	j.report.Differences = found
 	switch {
+	case needsPurge(j.held, j.table):
+		j.report.Reason = "it still has the bytes of what was erased or scrubbed in the file"
 	case found.Missing+found.Different+found.Extra == 0:
 		j.report.Result = Equal
 	case !j.held.Disturbed && j.held.Record.Version != j.table.Version():

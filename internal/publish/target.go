@@ -122,6 +122,8 @@ type Record struct {
 	Shape   string    `json:"shape"`
 	Rows    int64     `json:"rows"`
 	At      time.Time `json:"published_at"`
+	// Purge is the table's last purge whose old bytes have left the target.
+	Purge string `json:"purge,omitempty"`
 }
 
 // Change is what Write has to do to one table.
@@ -138,6 +140,9 @@ type Change struct {
 	// All is every row of the table, for a target that rewrites ranges of keys.
 	All    Rows
 	Record Record
+	// Purge asks that no byte of the table's earlier rows stay in the target. Delta is
+	// then nil. Record.Purge is stored only once they are gone, or bound to go.
+	Purge bool
 }
 
 // NotOurs is the Refusal for a name that something else has. kind is a word like table, view or file.

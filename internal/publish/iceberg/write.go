@@ -28,7 +28,11 @@ func (t *target) Write(ctx context.Context, change *publish.Change) error {
 				return err
 			}
 		}
-		if held, err = t.update(ctx, held, change); err != nil {
+		write := t.update
+		if change.Purge && change.Held.Exists {
+			write = t.purge
+		}
+		if held, err = write(ctx, held, change); err != nil {
 			return err
 		}
 		t.remember(name, held)
@@ -85,11 +89,16 @@ func (t *target) update(ctx context.Context, held *table.Table, change *publish.
 	if err != nil && !damaged {
 		return nil, err
 	}
+	return t.replaceFiles(ctx, held, change, files, damaged)
+}
+
+// replaceFiles is update for a table with these files. With restart set, it starts a new history.
+func (t *target) replaceFiles(ctx context.Context, held *table.Table, change *publish.Change, files []iceberg.DataFile, restart bool) (*table.Table, error) {
 	stale, ranges, err := planRewrite(ctx, held.Schema(), files, change)
 	if err != nil {
 		return nil, err
 	}
-	transaction, err := begin(held, t.catalog, damaged)
+	transaction, err := begin(held, t.catalog, restart)
 	if err != nil {
 		return nil, err
 	}
@@ -108,8 +117,8 @@ func (t *target) update(ctx context.Context, held *table.Table, change *publish.
 	if err != nil {
 		return nil, fmt.Errorf("write the manifests: %w", err)
 	}
-	// A restart that has no rows to add has made no snapshot, and the damaged one would stay current.
-	if damaged && len(fresh) == 0 {
+	// A restart that has no rows to add has made no snapshot, and the old one would stay current.
+	if restart && len(fresh) == 0 {
 		if err := transaction.Delete(ctx, iceberg.AlwaysTrue{}, nil); err != nil {
 			return nil, fmt.Errorf("write the manifests: %w", err)
 		}

@@ -31,6 +31,8 @@ type plan struct {
 	// makeView is set unless the view is right, and dropView if it is also in the way.
 	makeView, dropView bool
 	comment            bool
+	// purge is set if no byte of the earlier rows may stay (purge.go).
+	purge bool
 }
 
 // newPlan decides for a table that is ours or absent. A delta can be applied
@@ -105,4 +107,6 @@ func (p plan) alterStatements(want *layout) (statements []string) {
 }
 
 // blocksReaders reports whether the write needs the table or its view to itself.
-func (p plan) blocksReaders() bool { return len(p.alterations) > 0 || p.addKey || p.makeView }
+func (p plan) blocksReaders() bool {
+	return len(p.alterations) > 0 || p.addKey || p.makeView || p.purge
+}

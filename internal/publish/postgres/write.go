@@ -68,6 +68,9 @@ func (w *write) prepare() error {
 		deltaBase = w.change.Held.Record.Version
 	}
 	w.plan = newPlan(w.want, w.held, deltaBase)
+	if w.change.Purge {
+		w.plan = w.plan.purging(w.want, w.held.table)
+	}
 	return w.held.refusal(w.want)
 }
 
@@ -92,6 +95,9 @@ func (w *write) run() error {
 	if rows.Rows != w.change.Record.Rows {
 		return fault.Transientf("it would have %d rows in PostgreSQL, and has %d in the file", rows.Rows, w.change.Record.Rows).
 			Fix("Look for a trigger or another writer on the table, and publish again.")
+	}
+	if err := w.tx.exec(w.plan.purgeStatements(w.want)...); err != nil {
+		return err
 	}
 	if w.plan.comment {
 		if err := w.tx.exec(w.want.commentStatements()...); err != nil {

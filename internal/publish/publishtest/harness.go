@@ -58,6 +58,7 @@ func Run(t *testing.T, newHarness func(*testing.T) Harness) {
 		"new and widened columns follow":               newAndWidenedColumnsFollow,
 		"a table without a key is replaced":            tableWithoutKeyIsReplaced,
 		"an unchanged table is not written":            unchangedTableIsNotWritten,
+		"a purge reaches past the objects of a run":    purgeReachesPastTheObjectsOfARun,
 		"objects limit a run":                          objectsLimitARun,
 		"a check finds tampering and a publish mends":  checkFindsTamperingAndPublishMends,
 		"a check finds what was not published":         checkFindsWhatWasNotPublished,

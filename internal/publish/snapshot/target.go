@@ -39,6 +39,8 @@ type target struct {
 	next  generation
 	draft *store.Draft
 	plan  plan
+	// purging is set once the draft may have bytes that must not reach the next generation.
+	purging bool
 	// spoiled is the failure after which the draft cannot be published.
 	spoiled error
 }

@@ -41,13 +41,14 @@ func (t *target) Write(ctx context.Context, change *publish.Change) error {
 		t.spoiled = disk.Explain(fmt.Errorf("the snapshot stays as it was: %w", err))
 		return t.spoiled
 	}
+	t.purging = t.purging || change.Purge && t.current != ""
 	name := change.Table.FoldedName()
 	t.notes[name] = note{Record: change.Record, History: t.histories[name]}
 	return nil
 }
 
 func (t *target) begin(ctx context.Context, org string) (err error) {
-	if t.keepsNothing(org) {
+	if t.keepsNothing(org) && !t.hasPurgedTable() {
 		if only, err := t.File.HoldsOnly(ctx, t.tables); only || err != nil {
 			t.plan = byBytes
 			return errors.Join(err, t.discardDraft())
@@ -124,7 +125,7 @@ func (t *target) Commit(ctx context.Context) error {
 	case t.plan == nothingYet:
 		err := t.discardDraft()
 		t.retireAllBut(ctx, t.linked(), "")
-		return err
+		return errors.Join(err, t.retirePurged(t.linked()))
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
@@ -158,7 +159,7 @@ func (t *target) publishDraft(ctx context.Context) error {
 		t.Log.Warnf("Cannot note what %s holds, so the next publish writes it again: %v", t.path, err)
 	}
 	t.retireAllBut(ctx, t.current, replaced)
-	return nil
+	return t.retirePurged(t.current)
 }
 
 func (t *target) finishDraft(ctx context.Context) (manifest, error) {
@@ -175,7 +176,7 @@ func (t *target) finishDraft(ctx context.Context) (manifest, error) {
 		}
 		contents.Tables[name] = store.SnapshotTable{Note: text, Gone: t.contents.Tables[name].Gone && n.Version == ""}
 	}
-	if err := errors.Join(t.draft.Seal(ctx, contents.Tables, t.plan == byBytes), t.closeDraft()); err != nil {
+	if err := errors.Join(t.draft.Seal(ctx, contents.Tables, t.plan == byBytes), t.closeSealedDraft(ctx)); err != nil {
 		return manifest{}, err
 	}
 	return manifest{Stamp: t.next.stamp(), Contents: contents}, nil
