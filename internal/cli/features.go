@@ -5,13 +5,18 @@ import (
 	"slices"
 
 	"source-salesforce/internal/config"
+	"source-salesforce/internal/erase"
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/purge"
 )
 
 // features lists what other packages add to sync, verify, plan and status, in the
 // order in which they run. status has no config, and passes an empty one.
 func (a *app) features(_ *config.Source) []local.Feature {
-	return []local.Feature{}
+	return []local.Feature{
+		erase.Feature(a.log()),
+		purge.Feature(a.log()),
+	}
 }
 
 func (a *app) printSections(sections local.Sections) {

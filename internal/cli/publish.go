@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"source-salesforce/internal/erase"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/publish"
 	"source-salesforce/internal/publish/targets"
@@ -71,7 +72,7 @@ func (a *app) runPublish(ctx context.Context, flags *publishFlags) error {
 	if _, err := store.ExistingPath(flags.db); err != nil {
 		return err
 	}
-	report, err := a.publishWithProgress(ctx, flags.db, addresses, publish.Options{Objects: patterns, Check: flags.check})
+	report, err := a.publishWithProgress(ctx, flags.db, addresses, publish.Options{Objects: patterns, Check: flags.check, Finisher: erase.Finisher{Log: a.log()}})
 	return cmp.Or(err, a.printPublished(report, flags.check, err))
 }
 

@@ -49,6 +49,12 @@ type Fetcher interface {
 	Cost(task fetch.Task, count int64, probed bool) (fetch.API, int64)
 }
 
+// Fetcher returns the one through which every row is read.
+func (e *Engine) Fetcher() Fetcher { return e.org.Fetcher }
+
+// UseFetcher puts another in its place, before any row is read.
+func (e *Engine) UseFetcher(fetcher Fetcher) { e.org.Fetcher = fetcher }
+
 // Connect logs in and reads the org's clock and limits.
 func Connect(ctx context.Context, client *salesforce.Client, cfg *config.Source, log logs.Logger) (Org, error) {
 	start, err := client.Begin(ctx)

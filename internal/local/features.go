@@ -20,6 +20,10 @@ type Feature struct {
 	// where the org has them and the user has not excluded them.
 	Objects []string
 
+	// Resume runs before the first sync or repair of a file that exists, ahead of any API call. Its failure stops the run.
+	Resume func(context.Context, File) error
+	// Fetcher may put its own between the engine and the org. It runs in each sync, verify and plan of a file that exists.
+	Fetcher func(context.Context, File, engine.Fetcher) (engine.Fetcher, error)
 	// BeforeRows runs in a sync and a repair, once the objects are described. Its failure stops the run.
 	BeforeRows func(context.Context, *Run) error
 	// AfterRows runs once a sync has stored its rows, also if some objects failed, but
@@ -81,6 +85,33 @@ func (r *Replica) featureObjects() (names []string) {
 		names = slices.Concat(names, feature.Objects)
 	}
 	return names
+}
+
+func (r *Replica) resume(ctx context.Context) error {
+	for _, feature := range r.Features {
+		if feature.Resume == nil || r.resumed || r.ends.File == nil {
+			continue
+		}
+		if err := feature.Resume(ctx, r.ends.File); err != nil {
+			return err
+		}
+	}
+	r.resumed = true
+	return nil
+}
+
+func (r *Replica) wrapFetcher(ctx context.Context) error {
+	for _, feature := range r.Features {
+		if feature.Fetcher == nil || r.ends.File == nil {
+			continue
+		}
+		fetcher, err := feature.Fetcher(ctx, r.ends.File, r.engine.Fetcher())
+		if err != nil {
+			return err
+		}
+		r.engine.UseFetcher(fetcher)
+	}
+	return nil
 }
 
 func (r *Replica) beforeRows(ctx context.Context, run *Run) error {

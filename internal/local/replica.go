@@ -87,6 +87,8 @@ type Replica struct {
 	engine *engine.Engine
 	// otherOrg is set when the file was filled from another org, and so must be left as it is.
 	otherOrg bool
+	// resumed is set once the features have finished what an earlier process left.
+	resumed bool
 	// permissionsChecked holds the objects that an earlier run has checked, which a follower does once.
 	permissionsChecked map[string]bool
 }

@@ -39,7 +39,10 @@ func (r *Replica) boundInventory(ctx context.Context) (*inventory, error) {
 	if err := inv.settleKeys(ctx, r.ends.File); err != nil {
 		return nil, err
 	}
-	return inv, r.bind(ctx)
+	if err := r.bind(ctx); err != nil {
+		return nil, err
+	}
+	return inv, r.wrapFetcher(ctx)
 }
 
 // describe makes the streams of the chosen objects.

@@ -82,7 +82,10 @@ func (r *Report) MadeProgress() bool {
 func (r *Replica) Sync(ctx context.Context, options Options) (*Report, error) {
 	began := time.Now()
 	report := &Report{Objects: []Synced{}, Halted: true}
-	err := r.connect(ctx)
+	err := r.resume(ctx)
+	if err == nil {
+		err = r.connect(ctx)
+	}
 	if err == nil {
 		err = r.sync(ctx, options, report)
 		report.APICalls = r.client.Calls()

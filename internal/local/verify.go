@@ -79,6 +79,11 @@ func (r *Replica) verify(ctx context.Context, options Options, check engine.Chec
 	if r.ends.File == nil {
 		return fault.Configf("there is no file %s", r.ends.Path).Fix("Give --db the path of a file that sync has made.")
 	}
+	if check.Repair {
+		if err := r.resume(ctx); err != nil {
+			return err
+		}
+	}
 	if err := r.connect(ctx); err != nil {
 		return err
 	}
