@@ -23,6 +23,10 @@ func (o *Org) queryTable(name string) *table {
 		if t == nil {
 			return o.fieldPermissions()
 		}
+	case "user":
+		if o.tables["user"] == nil {
+			return o.user()
+		}
 	case "organization":
 		if t == nil {
 			return o.organization()
@@ -46,6 +50,12 @@ func (o *Org) organization() *table {
 		idField: o.settings.OrgID, "Name": "Simulated Org", "OrganizationType": cmp.Or(o.settings.Edition, "Enterprise Edition"),
 		"IsSandbox": o.settings.Sandbox, "InstanceName": "SIM1",
 	})
+	return t
+}
+
+func (o *Org) user() *table {
+	t := newTable(Object{Name: "User"}, []Field{{Name: idField, Type: ID}, {Name: "Username"}, {Name: "TimeZoneSidKey", Type: Picklist}})
+	t.addRow(UserID, Values{idField: UserID, "Username": Username, "TimeZoneSidKey": o.settings.TimeZone})
 	return t
 }
 

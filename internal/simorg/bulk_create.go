@@ -48,7 +48,7 @@ func (o *Org) createJob(c *call) reply {
 	j := &job{
 		id: MakeID("750", o.nextSerial()), origin: c.Request, spec: spec, version: c.version,
 		created: o.stamp(), ends: time.Now().Add(s.JobDuration), pollsLeft: s.JobPolls, failure: c.failJob,
-		layout: q.layout(), positions: o.run(q), rows: q.table.snapshot(), locators: map[string]int{},
+		layout: q.layout(), positions: o.run(q), rows: q.table.rowsToRender(q.layout()).snapshot(), locators: map[string]int{},
 		format:    csvFormat{delimiters[spec.ColumnDelimiter], lineEndings[spec.LineEnding], s.BulkOffsetZone},
 		chunkRows: cmp.Or(s.BulkChunkRows, chunkBytes/max(q.table.rowBytes, 1000)),
 	}

@@ -57,6 +57,7 @@ type fieldDescription struct {
 	Scale             int             `json:"scale"`
 	Calculated        bool            `json:"calculated"`
 	CalculatedFormula *string         `json:"calculatedFormula"`
+	BlankAsZero       bool            `json:"formulaTreatNullNumberAsZero"`
 	CompoundFieldName *string         `json:"compoundFieldName"`
 	InlineHelpText    *string         `json:"inlineHelpText"`
 	RelationshipName  *string         `json:"relationshipName"`
@@ -106,7 +107,7 @@ func (c *column) description() fieldDescription {
 	d := fieldDescription{
 		Name: c.Name, Label: c.Label, Type: c.Type, SOAPType: c.Type.traits().soapType,
 		Length: c.Length, ByteLength: 3 * c.Length, Precision: c.Precision, Scale: c.Scale,
-		Calculated: c.RollUp || c.Formula != "", CalculatedFormula: nullable(c.Formula),
+		Calculated: c.RollUp || c.Formula != "", CalculatedFormula: nullable(c.Formula), BlankAsZero: c.BlankAsZero,
 		CompoundFieldName: nullable(c.Compound), InlineHelpText: nullable(c.Help), Custom: isCustom(c.Name),
 		Filterable: c.filterable(), Sortable: c.sortable(), Nillable: !c.Required && c.class != classBool,
 		ReferenceTo: append([]string{}, c.ReferenceTo...), Polymorphic: len(c.ReferenceTo) > 1, PicklistValues: []picklistEntry{},

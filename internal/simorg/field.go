@@ -3,6 +3,8 @@ package simorg
 import (
 	"cmp"
 	"strings"
+
+	"source-salesforce/internal/simorg/calc"
 )
 
 // Type is a field's type as describe spells it. Any other text is an unknown type that holds strings.
@@ -46,9 +48,16 @@ type Field struct {
 	Label, Help      string
 	Length           int
 	Precision, Scale int // for Int and Long, Precision is describe's digits
-	// Formula is the calculatedFormula. It is never evaluated: give the field
+	// Formula is the calculatedFormula. Unless the field is computed, give it
 	// values like any other, and change them with [Org.UpdateSilently].
-	Formula        string
+	Formula string
+	// Computed evaluates Formula at each read, so a parent's edit or a new day
+	// changes the value and moves no stamp.
+	Computed bool
+	// ComputedAs is evaluated in place of Formula, and describe does not show it.
+	// With no Formula, it makes a standard field that mirrors another.
+	ComputedAs     string
+	BlankAsZero    bool     // formulaTreatNullNumberAsZero
 	RollUp         bool     // calculated, with no formula
 	ReferenceTo    []string // more than one parent makes the field polymorphic
 	Relationship   string   // default: Account for AccountId, Site__r for Site__c
@@ -124,8 +133,9 @@ func (t Type) traits() traits {
 // replies can be rendered outside the org's lock.
 type column struct {
 	Field
-	class class
-	slot  int
+	class   class
+	slot    int
+	formula *calc.Formula // of a computed field
 }
 
 func newColumn(f Field, slot int) *column {
@@ -136,7 +146,7 @@ func newColumn(f Field, slot int) *column {
 	if f.Precision == 0 {
 		f.Precision, f.Scale = usual.precision, cmp.Or(f.Scale, usual.scale)
 	}
-	return &column{Field: f, class: usual.class, slot: slot}
+	return &column{Field: f, class: usual.class, slot: slot, formula: parseFormula(f)}
 }
 
 func labelFor(name string) string {

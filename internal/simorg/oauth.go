@@ -179,10 +179,14 @@ func (o *Org) revoke(c *call) reply {
 	return rawReply(http.StatusOK, "", nil)
 }
 
-func (o *Org) identity(*call) reply {
+func (o *Org) identity(c *call) reply {
 	defer o.lock()()
+	zoneKey := "timezone"
+	if strings.HasSuffix(c.Path, "userinfo") {
+		zoneKey = "zoneinfo"
+	}
 	return jsonReply(http.StatusOK, map[string]string{
 		"id": o.identityURL(), "user_id": UserID, "organization_id": o.settings.OrgID,
-		"username": Username, "preferred_username": Username,
+		"username": Username, "preferred_username": Username, zoneKey: o.settings.TimeZone,
 	})
 }

@@ -87,7 +87,8 @@ func (o *Org) define(object Object, fields []Field) *table {
 		object.KeyPrefix = o.newKeyPrefix(object.Name)
 	}
 	t := newTable(object, fields)
-	o.tables[strings.ToLower(object.Name)] = t
+	t.object, t.world = strings.ToLower(object.Name), &world{tables: o.tables, now: o.userNow}
+	o.tables[t.object] = t
 	o.touchSchema(t)
 	return t
 }
@@ -103,6 +104,7 @@ func (o *Org) touchSchema(t *table) {
 		o.schemaTime = o.schemaTime.Add(time.Second)
 	}
 	t.schemaTime, t.revision, t.describe = o.schemaTime, o.nextSerial(), nil
+	t.copied = nil
 }
 
 // RemoveObject drops an object and its rows.

@@ -26,6 +26,7 @@ type Org struct {
 
 	mu         sync.Mutex
 	settings   Settings
+	zone       *time.Location // settings.TimeZone, once loaded
 	random     *rand.Rand
 	serial     int // numbers cursors, jobs and schema revisions
 	rowSerial  int // apart, so that requests do not change which Ids rows get

@@ -59,7 +59,7 @@ func (d fieldDescription) field() Field {
 	f := Field{
 		Name: d.Name, Type: d.Type, Label: d.Label, Help: orEmpty(d.InlineHelpText),
 		Length: d.Length, Precision: cmp.Or(d.Precision, d.Digits), Scale: d.Scale,
-		Formula: orEmpty(d.CalculatedFormula), RollUp: d.Calculated && d.CalculatedFormula == nil,
+		Formula: orEmpty(d.CalculatedFormula), RollUp: d.Calculated && d.CalculatedFormula == nil, BlankAsZero: d.BlankAsZero,
 		ReferenceTo: d.ReferenceTo, Relationship: orEmpty(d.RelationshipName), NoRelationship: d.RelationshipName == nil,
 		Compound: orEmpty(d.CompoundFieldName), PicklistLabels: map[string]string{},
 		NotFilterable: !d.Filterable, NotSortable: !d.Sortable, Required: !d.Nillable,

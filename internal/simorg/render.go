@@ -40,6 +40,9 @@ func (l layout) cacheKey(format string, rows *store, positions []int) string {
 			sum = mix(sum, -rows.at(position).revision)
 		}
 	}
+	if l.computes() {
+		format += rows.world.key
+	}
 	return fmt.Sprint(l.key, format, len(positions), sum)
 }
 

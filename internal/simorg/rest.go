@@ -146,8 +146,9 @@ func (cur *cursor) page(c *call, offset int) reply {
 	}
 	end = min(end, len(cur.positions))
 	var rows []rowRef
+	source := cur.table.rowsToRender(cur.layout)
 	for _, position := range cur.positions[offset:end] {
-		if r := cur.table.row(position); r.visible(cur.origin.All) {
+		if r := source.row(position); r.visible(cur.origin.All) {
 			rows = append(rows, r)
 		}
 	}
@@ -158,7 +159,7 @@ func (cur *cursor) page(c *call, offset int) reply {
 	}
 	return reply{
 		status: http.StatusOK, header: http.Header{"Content-Type": {jsonType}}, rows: len(rows),
-		cacheKey: cur.layout.cacheKey(fmt.Sprint(base, head, cur.origin.All), &cur.table.store, cur.positions[offset:end]),
+		cacheKey: cur.layout.cacheKey(fmt.Sprint(base, head, cur.origin.All), source, cur.positions[offset:end]),
 		body: func() []byte {
 			out := []byte(head + `"records":[`)
 			for i, r := range rows {

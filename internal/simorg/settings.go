@@ -18,6 +18,7 @@ type Settings struct {
 	RefuseClientCreds   string        // an invalid_grant description, such as "no client credentials user enabled"
 	DenyAuthorization   bool          // the user refuses on the authorize page
 	Sandbox             bool          // the JWT audience is the sandbox one; Organization.IsSandbox
+	TimeZone            string        // the user's, such as Asia/Tokyo; default GMT
 	InstanceURL         string        // the token reply's instance_url; default URL()
 
 	DailyAPIRequests      int  // default 5,000,000
@@ -98,6 +99,7 @@ const (
 
 func defaultSettings() Settings {
 	return Settings{
+		TimeZone:         "GMT",
 		OrgID:            DefaultOrgID,
 		DailyAPIRequests: 5_000_000,
 		DailyBulkJobs:    10_000,

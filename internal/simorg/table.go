@@ -29,6 +29,8 @@ type store struct {
 	generators []generator // by slot
 	edited     map[int]*record
 	stored     []*record
+	object     string // its key in world
+	world      *world
 }
 
 type generator struct {
@@ -47,7 +49,7 @@ func (s *store) at(position int) *record {
 }
 
 func (s *store) snapshot() *store {
-	return &store{s.generated, s.generators, maps.Clone(s.edited), slices.Clone(s.stored)}
+	return &store{s.generated, s.generators, maps.Clone(s.edited), slices.Clone(s.stored), s.object, s.world}
 }
 
 func (s *store) row(position int) rowRef { return rowRef{s, position, s.at(position)} }
@@ -61,7 +63,9 @@ type rowRef struct {
 
 func (r rowRef) cell(c *column) string {
 	var cell string
-	if r.record != nil && c.slot < len(r.record.cells) {
+	if c.formula != nil {
+		cell = r.compute(c)
+	} else if r.record != nil && c.slot < len(r.record.cells) {
 		cell = r.record.cells[c.slot]
 	} else if r.record == nil && c.slot < len(r.store.generators) {
 		cell = r.store.generators[c.slot].cell(r.position)
@@ -99,6 +103,8 @@ type table struct {
 	schemaTime time.Time
 	describe   []byte        // recorded, or rendered since the last change
 	derive     func(*filter) // fills a metadata view for one query
+	edits      int
+	copied     *table // for frozen worlds, until the next change
 }
 
 func newTable(object Object, fields []Field) *table {
@@ -189,13 +195,17 @@ func (t *table) draft(position int) *record {
 	}
 	r.cells = make([]string, t.slots)
 	for _, c := range t.columns {
-		r.cells[c.slot] = row.cell(c)
+		if c.formula == nil {
+			r.cells[c.slot] = row.cell(c)
+		}
 	}
 	return &r
 }
 
 func (t *table) put(position int, r *record) {
 	r.revision++
+	t.edits++
+	t.copied = nil
 	switch {
 	case position < t.generated:
 		t.edited[position] = r

@@ -23,6 +23,9 @@ type Workload struct {
 	Name      string // default Account
 	Rows      int
 	TextBytes int // more text in each row, in long text fields of up to 131,072 characters
+	// Parents is how many rows of the workload Account the field ParentId chooses
+	// from, and then it is never null. By default it names a row of the same object.
+	Parents int
 }
 
 // DefineWorkload adds workload objects. Their rows can be edited like any others.
@@ -36,7 +39,7 @@ func (o *Org) DefineWorkload(workloads ...Workload) {
 			object.Fields, generators = append(object.Fields, f.Field), append(generators, f.generator)
 		}
 		t := o.define(object, object.Fields)
-		t.store = store{generated: w.Rows, generators: generators, edited: map[int]*record{}}
+		t.generated, t.generators, t.edited = w.Rows, generators, map[int]*record{}
 		t.rowBytes = workloadRowBytes + w.TextBytes
 	}
 }
@@ -77,7 +80,8 @@ func (o *Org) BulkPages(object string, pageRows int) iter.Seq[[]byte] {
 		}
 	}
 	slices.SortFunc(q.outputs, func(a, b output) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
-	layout, rows, positions := q.layout(), q.table.snapshot(), q.match()
+	layout, positions := q.layout(), q.match()
+	rows := q.table.rowsToRender(layout).snapshot()
 	format := csvFormat{",", "\n", o.settings.BulkOffsetZone}
 	return func(yield func([]byte) bool) {
 		for page := range slices.Chunk(positions, pageRows) {

@@ -80,7 +80,11 @@ func workloadFields(w Workload, keyPrefix string, end time.Time) []generatedFiel
 		addTo(-1, f, cellMaker(func(d *dice) string { return d.addressPart(i) }).nullIn(5))
 	}
 	add(address, oneOf(""))
-	addBusinessFields(add, keyPrefix, w.Rows, end)
+	parents := references(keyPrefix, max(w.Rows, 1)).nullIn(80)
+	if w.Parents > 0 {
+		parents = references(standardPrefixes["account"], w.Parents)
+	}
+	addBusinessFields(add, parents, end)
 	for i, left := 1, w.TextBytes; left > 0; i, left = i+1, left-longestText {
 		size := min(left, longestText)
 		add(Field{Name: fmt.Sprintf("Text_%d__c", i), Type: TextArea, Length: longestText}, func(d *dice) string { return d.text(size) })
@@ -111,11 +115,11 @@ func (d *dice) addressPart(i int) string {
 	return [...]string{1: at.name, 2: at.state, 4: at.country, 7: "Address"}[i]
 }
 
-func addBusinessFields(add func(Field, cellMaker), keyPrefix string, rows int, end time.Time) {
+func addBusinessFields(add func(Field, cellMaker), parents cellMaker, end time.Time) {
 	flag := oneOf("true", "false", "false")
 	add(Field{Name: "Name", Required: true}, (*dice).company)
 	add(Field{Name: "Type", Type: Picklist}, oneOf("Customer", "Prospect", "Partner", "Reseller"))
-	add(Field{Name: "ParentId", Type: Reference, ReferenceTo: []string{"Account"}}, references(keyPrefix, max(rows, 1)).nullIn(80))
+	add(Field{Name: "ParentId", Type: Reference, ReferenceTo: []string{"Account"}}, parents)
 	add(Field{Name: "OwnerId", Type: Reference, ReferenceTo: []string{"User"}}, references("005", 40))
 	add(Field{Name: "RecordTypeId", Type: Reference, ReferenceTo: []string{"RecordType"}}, references("012", 3))
 	add(Field{Name: "Phone", Type: Phone}, (*dice).phone)
