@@ -2,6 +2,7 @@ package destination
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"slices"
 
@@ -45,6 +46,11 @@ func cellOf(batch *rows.Batch, line []byte, v scan.Value, kind rows.Kind) rows.C
 		}
 	}
 	return cell
+}
+
+// isHash reports that a value is text of the form that hash_fields gives.
+func isHash(line []byte, v scan.Value) bool {
+	return v.Type == scan.String && v.End-v.Start == 2*sha256.Size && len(bytes.TrimLeft(line[v.Start:v.End], "0123456789abcdef")) == 0
 }
 
 // appendCompact appends valid JSON without its white space.

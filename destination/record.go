@@ -112,6 +112,10 @@ func (s *stream) addFieldCells(m *message) (hasEveryField bool) {
 		cell := rows.Null
 		if s.present[i] {
 			cell = cellOf(&s.batch, m.line, s.values[i], f.Kind)
+			if f.Kind == rows.JSON && s.fromSalesforce && isHash(m.line, s.values[i]) {
+				// The catalog is from before the field was hashed.
+				cell = cellOf(&s.batch, m.line, s.values[i], rows.Text).AsMisfit()
+			}
 		} else if i != s.deletedFlag {
 			hasEveryField = false
 		}

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -9,6 +10,7 @@ import (
 	"source-salesforce/internal/auth"
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/logs"
+	"source-salesforce/internal/privacy"
 	"source-salesforce/internal/salesforce"
 	"source-salesforce/internal/schema"
 )
@@ -76,6 +78,10 @@ func offered(ctx context.Context, client *salesforce.Client, cfg *config.Source,
 	if err != nil {
 		return nil, err
 	}
+	guard := privacy.NewGuard(cfg, client)
+	if err := guard.CheckObjects(summaries); err != nil {
+		return nil, err
+	}
 	for _, problem := range schema.Misspelt(summaries, cfg) {
 		log.Warnf("%s", problem)
 	}
@@ -89,7 +95,7 @@ func offered(ctx context.Context, client *salesforce.Client, cfg *config.Source,
 			names = append(names, summary.Name)
 		}
 	}
-	var objects []*schema.Object
+	var describes []*salesforce.Describe
 	for i, described := range client.Describes(ctx, names, nil) {
 		switch err := described.Err; {
 		case described.Refused && client.Halted() == nil:
@@ -99,10 +105,23 @@ func offered(ctx context.Context, client *salesforce.Client, cfg *config.Source,
 		case len(described.Describe.Fields) == 0:
 			omissions.Add(names[i], "it has no field that the user may read")
 		default:
-			object, err := schema.Build(described.Describe, cfg, log)
-			if err != nil {
-				return nil, err
-			}
+			describes = append(describes, described.Describe)
+		}
+	}
+	outcomes, err := guard.Protect(ctx, describes)
+	if err != nil {
+		return nil, err
+	}
+	var objects []*schema.Object
+	for _, outcome := range outcomes {
+		object, err := outcome.Build(log)
+		switch {
+		case errors.Is(err, schema.ErrNoFields) && !outcome.Protection.Policy().Empty():
+			omissions.Add(outcome.Protection.Describe.Name, "the settings leave it no field")
+		case err != nil:
+			return nil, err
+		default:
+			outcome.Protection.Log(log)
 			objects = append(objects, object)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/erase"
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/privacy/preview"
 	"source-salesforce/internal/purge"
 )
 
@@ -16,6 +17,7 @@ func (a *app) features(_ *config.Source) []local.Feature {
 	return []local.Feature{
 		erase.Feature(a.log()),
 		purge.Feature(a.log()),
+		preview.Feature(),
 	}
 }
 

@@ -29,6 +29,8 @@ type decoder struct {
 	problems []error
 	// refused holds the keys that have a problem, so that each gets only one.
 	refused map[string]bool
+	// strictOnPrivacy makes an error of an unknown key that resembles a setting on personal data.
+	strictOnPrivacy bool
 }
 
 func newDecoder(path string, log logs.Logger, ignored ...string) *decoder {
@@ -78,6 +80,9 @@ func (d *decoder) decode(prefix string, doc document, target any) {
 func (d *decoder) warnOfUnknown(prefix string, doc document, known []string) {
 	for _, m := range doc {
 		if slices.ContainsFunc(known, m.is) || slices.ContainsFunc(d.ignored, m.is) || strings.HasPrefix(m.key, "_") {
+			continue
+		}
+		if d.strictOnPrivacy && d.refuseNearMiss(prefix, m) {
 			continue
 		}
 		key := strings.ToLower(fmt.Sprintf("%.80s", m.key))

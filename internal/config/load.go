@@ -37,10 +37,12 @@ func Load(path string, use Use, log logs.Logger) (*Source, error) {
 		// No protocol command publishes, so not even a mistake in that setting may stop one.
 		doc = doc.without("publish")
 	}
+	d.strictOnPrivacy = true
 	var s settings
 	d.decode("", doc, &s)
 	source := &Source{File: file, Credentials: d.credentials(s.loginSettings, use)}
 	d.fillObjects(source, s.objectSettings)
+	source.Privacy = d.privacy(s.privacySettings)
 	d.fillRows(source, s.rowSettings)
 	d.fillAPI(source, s.apiSettings)
 	d.fillSync(source, s.syncSettings)

@@ -6,6 +6,7 @@ package config
 type settings struct {
 	loginSettings
 	objectSettings
+	privacySettings
 	rowSettings
 	apiSettings
 	syncSettings
@@ -73,6 +74,16 @@ type objectMap map[string]Object
 type namedObject struct {
 	Name string `json:"name" jsonschema:"required,title=Object,example=Account" jsonschema_description:"The object's API name."`
 	Object
+}
+
+type privacySettings struct {
+	BlockFields []string `json:"block_fields" jsonschema:"title=Fields to block" jsonschema_description:"Rules, such as Contact.Email, *.SSN* or type:phone, in any letter case. These fields are never asked for, nor are the fields that show their values."`
+
+	HashFields []string `json:"hash_fields" jsonschema:"title=Fields to hash" jsonschema_description:"Rules for fields whose values are replaced by their HMAC-SHA256 under hash_key, before anything is written. Other fields that show those values are blocked."`
+
+	HashKey string `json:"hash_key" jsonschema:"title=Hash key" jsonschema_extras:"airbyte_secret=true" jsonschema_description:"A long random secret, which hash_fields needs. With another key, the hashed fields are read again."`
+
+	AllowFields []string `json:"allow_fields" jsonschema:"title=Fields to allow" jsonschema_description:"Rules for the only fields that are read of each object that a rule names, beside its key, its cursor and IsDeleted."`
 }
 
 type rowSettings struct {

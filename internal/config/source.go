@@ -80,6 +80,7 @@ type Source struct {
 	SkipFormulaFields bool
 	FlattenCompounds  bool
 	FieldNames        string
+	Privacy           Privacy
 
 	IncludeDeleted bool
 	EmitPurged     bool

@@ -18,6 +18,7 @@ type group struct {
 var groups = []group{
 	{"login", "Login", loginSettings{}},
 	{"objects", "Objects and fields", objectSettings{}},
+	{"privacy", "Personal data", privacySettings{}},
 	{"rows", "Rows", rowSettings{}},
 	{"api", "API and quota", apiSettings{}},
 	{"sync", "For the sync command only", syncSettings{}},

@@ -90,7 +90,7 @@ func readBins(ctx context.Context, org *org, subjects []*object) [][]row {
 	var paths []string
 	for _, subject := range subjects {
 		fields := "Id, " + stampField
-		if subject.field(accountField) != nil {
+		if subject.mayRead(accountField) {
 			fields += ", " + accountField
 		}
 		paths = append(paths, org.all("SELECT %s FROM %s WHERE IsDeleted = true ORDER BY %s DESC LIMIT %d", fields, subject.Name, stampField, binnedRows))

@@ -61,7 +61,7 @@ func mirrorsOf(subjects []*object) []mirror {
 	for _, subject := range subjects {
 		derived := schema.DerivedFields(subject.Name)
 		i := slices.IndexFunc(derived, func(field schema.DerivedField) bool {
-			return len(field.Mirrors) > 0 && subject.field(field.Name) != nil && subject.field(field.Mirrors[0].Reference) != nil
+			return len(field.Mirrors) > 0 && subject.mayRead(field.Name) && subject.mayRead(field.Mirrors[0].Reference)
 		})
 		if i >= 0 && len(mirrors) < salesforce.MaxQueriesInOneCall {
 			mirrors = append(mirrors, mirror{subject.Name, derived[i].Name, derived[i].Mirrors[0]})

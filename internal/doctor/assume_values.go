@@ -68,7 +68,7 @@ func readSample(ctx context.Context, org *org, subject *object) (sample, error) 
 	s := sample{object: subject.Name}
 	names := []string{"Id", stampField}
 	for _, column := range subject.shape.Columns {
-		if field := column.Field; (isText(field) || isNumber(field)) && !field.Calculated && len(s.fields) < sampleFields {
+		if field := column.Field; (isText(field) || isNumber(field)) && !field.Calculated && !column.Masked() && len(s.fields) < sampleFields {
 			s.fields = append(s.fields, field)
 			names = append(names, field.Name)
 		}

@@ -48,7 +48,7 @@ func (c claim) untested(format string, args ...any) Assumption {
 func testAssumptions(ctx context.Context, org *org, objects []*object, header http.Header) []Assumption {
 	// These objects take any query that the tests make, and have rows to show.
 	subjects := having(objects, func(o *object) bool {
-		return o.outcome == readable && o.hasRows && o.shape.ByID && o.field(stampField) != nil && o.shape.Settings.Where == ""
+		return o.outcome == readable && o.hasRows && o.shape.ByID && o.mayRead(stampField) && o.shape.Settings.Where == ""
 	})
 	slices.SortStableFunc(subjects, func(a, b *object) int { return coreFirst(a) - coreFirst(b) })
 	return slices.Concat(

@@ -80,7 +80,7 @@ func examine(ctx context.Context, org *org, cfg *config.Source, patterns []strin
 	granted, _ := org.Permissions(ctx)
 	edition, header := org.Edition(ctx)
 	totals := readTotals(ctx, org)
-	describe(ctx, org, objects, cfg)
+	ruleFindings := describe(ctx, org, all, objects, cfg)
 	fields := readFields(ctx, org, objects)
 
 	trials := newTrials(objects)
@@ -108,6 +108,7 @@ func examine(ctx context.Context, org *org, cfg *config.Source, patterns []strin
 	report.Findings = slices.Concat(
 		judgePermissions(report.Permissions),
 		choiceFindings,
+		ruleFindings,
 		judgeObjects(report.Objects),
 		judgeHiddenFields(report.HiddenFields),
 		judgeHiddenRows(report.HiddenRows, granted),

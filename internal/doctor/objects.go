@@ -10,6 +10,7 @@ import (
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/local"
 	"source-salesforce/internal/logs"
+	"source-salesforce/internal/privacy"
 	"source-salesforce/internal/salesforce"
 	"source-salesforce/internal/schema"
 )
@@ -20,8 +21,9 @@ type object struct {
 	// asked is set when --objects or the settings name the object itself.
 	asked bool
 	// describe and shape are nil unless the object was described, and its settings fit.
-	describe *salesforce.Describe
-	shape    *schema.Object
+	describe   *salesforce.Describe
+	shape      *schema.Object
+	protection *privacy.Protection
 
 	outcome outcome
 	// cause is an error code, or what is wrong with the settings.
@@ -42,6 +44,11 @@ func (o *object) field(name string) *salesforce.Field {
 		}
 	}
 	return nil
+}
+
+// mayRead reports that the object has the field, and that no rule on personal data protects it.
+func (o *object) mayRead(name string) bool {
+	return o.field(name) != nil && !o.protection.Field(name).Protected()
 }
 
 func find(objects []*object, name string) *object {
@@ -70,9 +77,7 @@ func choose(all []salesforce.Summary, cfg *config.Source, patterns []string) ([]
 	var findings []Finding
 	names, err := local.FirstSyncObjects(all, cfg, patterns)
 	if err != nil {
-		for problem := range strings.SplitSeq(err.Error(), "\n") {
-			findings = append(findings, TopicObjects.finding(Problem, "%s", problem))
-		}
+		findings = problemsOf(err)
 	}
 	for _, misspelt := range schema.Misspelt(all, cfg) {
 		// A pattern may be meant for objects to come, and --objects sets the settings' names aside.
@@ -125,28 +130,55 @@ func rank(o *object) int {
 }
 
 // describe describes as many of the objects as its share of the calls allows, and holds each to its settings.
-func describe(ctx context.Context, org *org, objects []*object, cfg *config.Source) {
+// It returns what is wrong with the rules on personal data as a whole, and then leaves every object unshaped.
+func describe(ctx context.Context, org *org, all []salesforce.Summary, objects []*object, cfg *config.Source) []Finding {
+	guard := privacy.NewGuard(cfg, org)
+	if err := guard.CheckObjects(all); err != nil {
+		return problemsOf(err)
+	}
+	var found []*object
+	var describes []*salesforce.Describe
 	limit := org.Calls() + describeCalls
 	for batch := range slices.Chunk(objects, salesforce.MaxSubrequests) {
 		if org.Calls() >= limit {
-			return
+			break
 		}
 		for i, described := range org.Describes(ctx, namesOf(batch), nil) {
-			batch[i].takeDescribe(described, cfg)
+			if described.Err != nil {
+				batch[i].takeFailedDescribe(described)
+				continue
+			}
+			found = append(found, batch[i])
+			describes = append(describes, described.Describe)
 		}
+	}
+	outcomes, err := guard.Protect(ctx, describes)
+	if err != nil {
+		return problemsOf(privateError(err))
+	}
+	for i, outcome := range outcomes {
+		found[i].takeShape(outcome)
+	}
+	return nil
+}
+
+func problemsOf(err error) (findings []Finding) {
+	for problem := range strings.SplitSeq(err.Error(), "\n") {
+		findings = append(findings, TopicObjects.finding(Problem, "%s", problem))
+	}
+	return findings
+}
+
+func (o *object) takeFailedDescribe(described salesforce.Described) {
+	o.outcome = failureOf(described.Err)
+	o.cause = codeOf(described.Err)
+	if described.Refused && salesforce.IsUndescribable(described.Err) {
+		o.outcome = refused
 	}
 }
 
-func (o *object) takeDescribe(described salesforce.Described, cfg *config.Source) {
-	if described.Err != nil {
-		o.outcome = failureOf(described.Err)
-		o.cause = codeOf(described.Err)
-		if described.Refused && salesforce.IsUndescribable(described.Err) {
-			o.outcome = refused
-		}
-		return
-	}
-	shape, err := schema.Build(described.Describe, cfg, logs.Logger{})
+func (o *object) takeShape(protected privacy.Outcome) {
+	shape, err := protected.Build(logs.Logger{})
 	switch {
 	case errors.Is(err, schema.ErrNoFields):
 		o.outcome = refused
@@ -155,7 +187,8 @@ func (o *object) takeDescribe(described salesforce.Described, cfg *config.Source
 		o.outcome = badSettings
 		o.cause = err.Error()
 	default:
-		o.describe = described.Describe
+		o.describe = protected.Protection.Describe
+		o.protection = protected.Protection
 		o.shape = shape
 	}
 }

@@ -16,6 +16,8 @@
 //   - The engine edits no claim in a state. It saves what the plan returns.
 //   - Every tombstone comes from a decision of package reconcile, by way of
 //     the judge (judge.go).
+//   - Every object is shaped under the rules on personal data, so no step sees
+//     a blocked field, or a hashed one in clear.
 //   - A stream's failure, a failed commit included, is in its own Err. Only a
 //     failure of the whole org or the whole destination ends the run.
 //
@@ -32,6 +34,7 @@ import (
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/logs"
 	"source-salesforce/internal/plan"
+	"source-salesforce/internal/privacy"
 	"source-salesforce/internal/salesforce"
 	"source-salesforce/internal/schema"
 )
@@ -41,11 +44,21 @@ type Engine struct {
 	org    Org
 	config *config.Source
 	log    logs.Logger
+	guard  *privacy.Guard
 }
 
 // New returns an Engine for an org that is connected.
 func New(org Org, cfg *config.Source, log logs.Logger) *Engine {
-	return &Engine{org: org, config: cfg, log: log}
+	return &Engine{org: org, config: cfg, log: log, guard: privacy.NewGuard(cfg, org.Client)}
+}
+
+// Objects lists the org's objects. It fails if a rule on personal data names another.
+func (e *Engine) Objects(ctx context.Context) ([]salesforce.Summary, error) {
+	objects, err := e.org.Client.Objects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return objects, e.guard.CheckObjects(objects)
 }
 
 // Describe describes and shapes the streams' objects, and sets Err where that
@@ -55,24 +68,63 @@ func (e *Engine) Describe(ctx context.Context, streams []*Stream, raw func(name 
 	for _, stream := range streams {
 		names = append(names, stream.Name)
 	}
+	var found []*Stream
+	var describes []*salesforce.Describe
 	for i, described := range e.org.Client.Describes(ctx, names, raw) {
-		if stream := streams[i]; stream.Err == nil {
-			stream.Err = e.shape(stream, described, keyOf(stream.State, e.config.Objects[strings.ToLower(stream.Name)]))
+		switch stream := streams[i]; {
+		case stream.Err != nil:
+		case described.Err != nil:
+			stream.Err = undescribed(described.Err)
+		default:
+			found = append(found, stream)
+			describes = append(describes, described.Describe)
+		}
+	}
+	outcomes, err := e.guard.Protect(ctx, describes)
+	for i, stream := range found {
+		stream.Err = err
+		if err == nil {
+			stream.Err = outcomes[i].Err
+		}
+		if stream.Err == nil {
+			stream.Err = e.shape(stream, outcomes[i].Protection, keyOf(stream.State, e.config.Objects[strings.ToLower(stream.Name)]))
 		}
 	}
 }
 
-func (e *Engine) shape(stream *Stream, described salesforce.Described, key schema.Key) error {
+func undescribed(cause error) error { return fmt.Errorf("cannot describe it: %w", cause) }
+
+// describeAgain shapes a stream by the describe that its object has now.
+func (e *Engine) describeAgain(ctx context.Context, stream *Stream, key schema.Key) error {
+	described := e.org.Client.Describes(ctx, []string{stream.Name}, nil)[0]
 	if described.Err != nil {
-		return fmt.Errorf("cannot describe it: %w", described.Err)
+		return undescribed(described.Err)
 	}
-	object, err := schema.BuildWithKey(described.Describe, key, e.config, e.log)
+	protection, err := e.guard.Redo(ctx, described.Describe)
+	if err != nil {
+		return err
+	}
+	return e.shape(stream, protection, key)
+}
+
+func (e *Engine) shape(stream *Stream, protection *privacy.Protection, key schema.Key) error {
+	object, err := protection.Build(key, e.log)
 	if err != nil {
 		return err
 	}
 	stream.object = object
+	stream.protection = protection
 	stream.table = stream.Shape(object)
 	return nil
+}
+
+// LogProtections says what the rules on personal data do to the described streams.
+func LogProtections(streams []*Stream, log logs.Logger) {
+	for _, stream := range streams {
+		if stream.protection != nil {
+			stream.protection.Log(log)
+		}
+	}
 }
 
 // keyOf holds an object to the key that its rows were delivered with. Replacing

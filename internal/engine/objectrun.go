@@ -46,6 +46,7 @@ func (e *Engine) goal(to plan.Destination, stream *Stream) plan.Goal {
 		Selection:       selectionOf(object, e.config),
 		Naming:          stream.Naming,
 		Fields:          object.Definitions(),
+		Masked:          object.MaskedFields(),
 		Derived:         object.Derived(),
 		KeyPrefix:       object.KeyPrefix,
 		HasDeleteLog:    object.Replicateable && (to == plan.KeyedTable || !object.SharesDeleteLog()),
@@ -161,7 +162,7 @@ func (r *objectRun) adapt(ctx context.Context, cause error, reached plan.State, 
 		reached.Keyless = true
 	}
 	was := r.source
-	if err := r.engine.shape(r.stream, r.engine.org.Client.Describes(ctx, []string{r.stream.Name}, nil)[0], key); err != nil {
+	if err := r.engine.describeAgain(ctx, r.stream, key); err != nil {
 		return err
 	}
 	r.source = r.engine.newSource(r.stream)

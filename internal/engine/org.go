@@ -23,6 +23,7 @@ type Org struct {
 
 // Client is what the engine needs of a *salesforce.Client.
 type Client interface {
+	Objects(ctx context.Context) ([]salesforce.Summary, error)
 	Describes(ctx context.Context, names []string, raw func(name string, reply json.RawMessage)) []salesforce.Described
 	Deleted(ctx context.Context, window salesforce.DeleteWindow, prefetched json.RawMessage, each func(*salesforce.DeleteLog) error) error
 	Counts(ctx context.Context, queries []salesforce.Query) ([]salesforce.Counted, error)

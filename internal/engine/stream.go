@@ -6,6 +6,7 @@ import (
 
 	"source-salesforce/internal/fetch"
 	"source-salesforce/internal/plan"
+	"source-salesforce/internal/privacy"
 	"source-salesforce/internal/rows"
 	"source-salesforce/internal/schema"
 )
@@ -41,12 +42,17 @@ type Stream struct {
 	// Refusal stands in place of Err when an optional stream was left out.
 	Refusal error
 
-	object *schema.Object
-	table  rows.Table
+	object     *schema.Object
+	table      rows.Table
+	protection *privacy.Protection
 }
 
 // Object is the stream's described object, or nil if it could not be described.
 func (s *Stream) Object() *schema.Object { return s.object }
+
+// Protection is what the rules on personal data do to the stream's object, or nil
+// if it could not be described.
+func (s *Stream) Protection() *privacy.Protection { return s.protection }
 
 // Table is the table of a described stream.
 func (s *Stream) Table() rows.Table { return s.table }

@@ -70,7 +70,8 @@ func slicingFields(object *schema.Object) []*salesforce.Field {
 		func(f *salesforce.Field) bool { return f.Kind() == rows.Timestamp },
 	} {
 		for _, column := range object.Columns {
-			if field := column.Field; field.Filterable.On() && suits(field) && !slices.Contains(fields, field) {
+			// A pivot goes into a query, and so into the log of requests.
+			if field := column.Field; !column.Masked() && field.Filterable.On() && suits(field) && !slices.Contains(fields, field) {
 				fields = append(fields, field)
 			}
 		}

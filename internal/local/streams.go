@@ -21,7 +21,7 @@ func (r *Replica) choose(ctx context.Context, patterns []string, inventoryOnly b
 	if err != nil {
 		return nil, nil, err
 	}
-	objects, err := r.client.Objects(ctx)
+	objects, err := r.engine.Objects(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -65,6 +65,7 @@ func (r *Replica) describe(ctx context.Context, chosen *choice, inv *inventory) 
 		streams = append(streams, stream)
 	}
 	r.engine.Describe(ctx, streams, nil)
+	engine.LogProtections(streams, r.logOnce)
 	r.warnOfHiddenRows(ctx, chosen.names)
 	return streams
 }

@@ -70,6 +70,8 @@ type Goal struct {
 
 	// Fields maps today's fields to their definitions.
 	Fields map[string]string
+	// Masked lists the fields whose values a rule on personal data replaces.
+	Masked []string
 	// Derived lists the fields that change without moving the cursor.
 	Derived   []string
 	KeyPrefix string

@@ -89,6 +89,10 @@ func takeImported(state State, goal Goal) State {
 	state.imported = false
 	state.Selection = goal.Selection
 	state.Fields = maps.Clone(goal.Fields)
+	for _, field := range goal.Masked {
+		// The other connector delivered it in clear.
+		delete(state.Fields, field)
+	}
 	state.DeletesThrough = state.Through
 	state.FormulasAt = state.Through
 	state.Unfinished = &Read{Kind: Gaps, Through: reached, Ranges: goal.Selection.clip(gaps...)}

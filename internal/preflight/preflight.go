@@ -13,6 +13,7 @@ import (
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/logs"
+	"source-salesforce/internal/privacy"
 	"source-salesforce/internal/rows"
 	"source-salesforce/internal/salesforce"
 	"source-salesforce/internal/schema"
@@ -38,23 +39,40 @@ func Problems(ctx context.Context, client *salesforce.Client, cfg *config.Source
 			configured = append(configured, object.Name)
 		}
 	}
-	for i, described := range client.Describes(ctx, configured, nil) {
-		if err := trySettings(ctx, client, described, cfg, log); err != nil {
-			problems = append(problems, fmt.Errorf("%s: %w", configured[i], err))
-		}
-	}
+	problems = append(problems, tryObjects(ctx, client, objects, configured, cfg, log)...)
 	if usage := client.Limits().Calls; usage.Past(cfg.MaxAPIUsagePercent) {
 		log.Warnf("%v daily API calls are used, which is past max_api_usage_percent: a read would stop at once", usage)
 	}
 	return errors.Join(problems...)
 }
 
-// trySettings shapes an object by its settings, and asks for one row under its filter.
-func trySettings(ctx context.Context, client *salesforce.Client, described salesforce.Described, cfg *config.Source, log logs.Logger) error {
-	if described.Err != nil {
-		return fmt.Errorf("cannot describe it: %w", described.Err)
+// tryObjects holds the rules on personal data to the org, and then each configured object to its settings.
+func tryObjects(ctx context.Context, client *salesforce.Client, all []salesforce.Summary, configured []string, cfg *config.Source, log logs.Logger) []error {
+	guard := privacy.NewGuard(cfg, client)
+	if err := guard.CheckObjects(all); err != nil {
+		return []error{err}
 	}
-	object, err := schema.Build(described.Describe, cfg, log)
+	var problems []error
+	var describes []*salesforce.Describe
+	for i, described := range client.Describes(ctx, configured, nil) {
+		if described.Err != nil {
+			problems = append(problems, fmt.Errorf("%s: cannot describe it: %w", configured[i], described.Err))
+		} else {
+			describes = append(describes, described.Describe)
+		}
+	}
+	outcomes, err := guard.Protect(ctx, describes)
+	for i, outcome := range outcomes {
+		if err := trySettings(ctx, client, outcome, log); err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", describes[i].Name, err))
+		}
+	}
+	return append(problems, err)
+}
+
+// trySettings shapes an object by its settings, and asks for one row under its filter.
+func trySettings(ctx context.Context, client *salesforce.Client, outcome privacy.Outcome, log logs.Logger) error {
+	object, err := outcome.Build(log)
 	if err != nil || object.Settings.Where == "" {
 		return err
 	}

@@ -37,6 +37,9 @@ func (c Cell) Plain() bool { return c.bits&plainBit != 0 }
 // number. It must be kept as text.
 func (c Cell) Misfit() bool { return c.bits&misfitBit != 0 }
 
+// AsMisfit returns the cell marked as a Misfit.
+func (c Cell) AsMisfit() Cell { return Cell{c.offset, c.bits | misfitBit} }
+
 // Len is the length of the cell's text in bytes.
 func (c Cell) Len() int { return int(c.bits & sizeMask) }
 

@@ -47,6 +47,7 @@ type Describe struct {
 		Name string `json:"name"`
 	} `json:"supportedScopes"`
 	RecordTypes []RecordType `json:"recordTypeInfos"`
+	Children    []Child      `json:"childRelationships"`
 }
 
 // RecordType is one of an object's record types, which the user may be unable to choose.
@@ -57,6 +58,12 @@ type RecordType struct {
 	Active        Flag   `json:"active"`
 	// Master marks the placeholder for no record type, which has one Id on every object.
 	Master bool `json:"master"`
+}
+
+// Child is an object that has a reference to the described one.
+type Child struct {
+	Object        string `json:"childSObject"`
+	CascadeDelete bool   `json:"cascadeDelete"`
 }
 
 // Field is a field's describe.
@@ -74,6 +81,8 @@ type Field struct {
 	Nillable   bool   `json:"nillable"`
 	Calculated bool   `json:"calculated"`
 	Formula    string `json:"calculatedFormula"`
+	// Encrypted is set for a field under Shield Platform Encryption, which the API gives in clear.
+	Encrypted bool `json:"encrypted"`
 	// Compound names the field that this one is a part of.
 	Compound string `json:"compoundFieldName"`
 	// ReferenceTo lists the objects that a reference may lead to.

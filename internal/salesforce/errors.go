@@ -24,9 +24,34 @@ type APIError struct {
 	Status  int
 	Code    string
 	Message string
+	// private keeps Message out of Error, as it may quote a protected value.
+	private bool
 }
 
+// aboutNoRecord holds the codes whose messages are about the query, the login or the quota.
+var aboutNoRecord = []string{
+	"API_CURRENTLY_DISABLED", "API_DISABLED_FOR_ORG", "INVALID_FIELD", "INVALID_SESSION_ID", "INVALID_TYPE",
+	"MALFORMED_QUERY", "NOT_FOUND", "REQUEST_LIMIT_EXCEEDED",
+}
+
+// errorCode matches the code in a failed job's message.
+var errorCode = regexp.MustCompile(`^(?:\w+ ?: ?)?([A-Z]+(?:_[A-Z]+)+) ?:`)
+
+func (c *Client) newAPIError(status int, code, message string) *APIError {
+	private := c.hasPrivacyRules() && message != "" && !slices.Contains(aboutNoRecord, code)
+	return &APIError{Status: status, Code: c.cleanMessage(code), Message: c.cleanMessage(message), private: private}
+}
+
+func (c *Client) hasPrivacyRules() bool { return len(c.config.Privacy.Rules) > 0 }
+
 func (e *APIError) Error() string {
+	if e.private {
+		shown := APIError{Status: e.Status, Code: e.Code, Message: "its message is withheld, as it may quote personal data"}
+		if code := errorCode.FindStringSubmatch(e.Message); code != nil && e.Status == 0 {
+			shown.Message = code[1] + ": " + shown.Message
+		}
+		return shown.Error()
+	}
 	switch {
 	case e.Status == 0:
 		return "the Bulk job failed: " + e.Message
@@ -46,9 +71,9 @@ var (
 func (c *Client) parseError(status int, body []byte) *APIError {
 	var listed []struct{ ErrorCode, Message string }
 	if json.Unmarshal(body, &listed) == nil && len(listed) > 0 {
-		return &APIError{Status: status, Code: c.cleanMessage(listed[0].ErrorCode), Message: c.cleanMessage(listed[0].Message)}
+		return c.newAPIError(status, listed[0].ErrorCode, listed[0].Message)
 	}
-	return &APIError{Status: status, Message: c.cleanMessage(markup.ReplaceAllString(string(body), " "))}
+	return c.newAPIError(status, "", markup.ReplaceAllString(string(body), " "))
 }
 
 // cleanMessage makes the server's text one short line without secrets.

@@ -66,7 +66,7 @@ func (c *Client) AwaitJob(ctx context.Context, id string, waiting func() error) 
 		case job.State == "JobComplete":
 			return *job.Rows, nil
 		case job.State == "Failed":
-			return 0, c.classify(&APIError{Message: c.cleanMessage(job.Message)}, true)
+			return 0, c.classify(c.newAPIError(0, "", job.Message), true)
 		case job.State == "Aborted":
 			return 0, c.classify(&APIError{Message: "it was aborted"}, true)
 		}

@@ -115,7 +115,7 @@ func TotalSize(page json.RawMessage) (int64, error) {
 		TotalSize *int64 `json:"totalSize"`
 	}
 	if err := json.Unmarshal(page, &head); err != nil || head.TotalSize == nil {
-		return 0, fmt.Errorf("a query result has no totalSize: %.80s", page)
+		return 0, errors.New("a query result has no totalSize")
 	}
 	return *head.TotalSize, nil
 }

@@ -44,12 +44,19 @@ type Object struct {
 	ByID bool
 	// Scope is the scope setting, if the object supports it.
 	Scope string
+
+	// leftOut holds the reason for each field that has no column, by its name in lower case.
+	leftOut map[string]string
 }
 
 // Column is one property of a stream.
 type Column struct {
 	Name  string
 	Field *salesforce.Field
+	// Hashed is set when every value is a hash, and so text whatever the field's type.
+	Hashed bool
+	// mask, if set, rewrites the values before anything else sees them.
+	mask Mask
 	// parts is what an address or location is rebuilt from.
 	parts []part
 	// path is set for a base64 field whose URL path is built from the Id.
@@ -60,6 +67,14 @@ type Column struct {
 var ErrNoFields = errors.New("no field that the user may read")
 
 var cursorFields = []string{"SystemModstamp", "LastModifiedDate", "CreatedDate", "LoginTime"}
+
+// PossibleCursors names the fields among which an object's cursor is, whatever its describe.
+func PossibleCursors(settings config.Object) []string {
+	if settings.Cursor != "" {
+		return []string{settings.Cursor}
+	}
+	return cursorFields
+}
 
 // Key says whether the Id field identifies an object's rows.
 type Key int
@@ -136,10 +151,15 @@ func BuildWithKey(describe *salesforce.Describe, key Key, cfg *config.Source, lo
 			return nil, fault.Configf("objects.%s.exclude_fields names %s, which keeps the copy right", o.Name, field.Name).Fix("Take it off that list.")
 		default:
 			delete(fields, strings.ToLower(name))
+			o.noteLeftOut(field, "exclude_fields names it")
 		}
 	}
 	maps.DeleteFunc(fields, func(_ string, field *salesforce.Field) bool {
-		return cfg.SkipFormulaFields && field.Calculated && !o.needs(field)
+		skipped := cfg.SkipFormulaFields && field.Calculated && !o.needs(field)
+		if skipped {
+			o.noteLeftOut(field, "skip_formula_fields is set")
+		}
+		return skipped
 	})
 	o.addColumns(describe, fields, cfg.FlattenCompounds)
 	if len(o.Columns) == 0 {
@@ -183,7 +203,12 @@ func (o *Object) addColumns(describe *salesforce.Describe, kept map[string]*sale
 		case "address", "location":
 			parts := partsOf(column.Field, describe)
 			column.parts = slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return kept[strings.ToLower(p.field.Name)] == nil })
-			if len(parts) > 0 && (flatten || len(column.parts) == 0) {
+			if len(parts) > 0 && flatten {
+				o.noteLeftOut(column.Field, "compound_fields is flatten, which keeps only its parts")
+				continue
+			}
+			if len(parts) > 0 && len(column.parts) == 0 {
+				o.noteLeftOut(column.Field, "all its parts are left out")
 				continue
 			}
 		case "base64":
@@ -258,13 +283,21 @@ func (o *Object) Table(stream, name string) rows.Table {
 		table.Key = []string{o.NameOf(o.ID)}
 	}
 	for _, column := range o.Columns {
-		table.Columns = append(table.Columns, rows.Column{Name: column.Name, Kind: column.Field.Kind(), Scale: column.scale(), Comment: column.comment()})
+		table.Columns = append(table.Columns, rows.Column{Name: column.Name, Kind: column.Kind(), Scale: column.scale(), Comment: column.comment()})
 	}
 	return table
 }
 
+// Kind is the kind of the column's cells.
+func (c *Column) Kind() rows.Kind {
+	if c.Hashed {
+		return rows.Text
+	}
+	return c.Field.Kind()
+}
+
 func (c *Column) scale() int {
-	if c.Field.Kind() != rows.Decimal {
+	if c.Kind() != rows.Decimal {
 		return 0
 	}
 	return c.Field.Scale
@@ -278,7 +311,7 @@ func (c *Column) comment() string {
 }
 
 // Definitions maps each column's field to a short text that changes whenever
-// its stored values may have: with its type, its formula or its parts.
+// its stored values may have: with its type, its formula, its parts or its mask.
 func (o *Object) Definitions() map[string]string {
 	definitions := make(map[string]string, len(o.Columns))
 	for _, column := range o.Columns {
@@ -292,6 +325,9 @@ func (o *Object) Definitions() map[string]string {
 		definitions[column.Field.Name] = column.Field.Type
 		if detail != "" {
 			definitions[column.Field.Name] += fmt.Sprintf(":%08x", crc32.ChecksumIEEE([]byte(detail)))
+		}
+		if column.mask != nil {
+			definitions[column.Field.Name] += ":" + column.mask.Definition()
 		}
 	}
 	return definitions

@@ -42,6 +42,7 @@ type Projection struct {
 	sources []source
 	// direct is set when every column is one field as it stands.
 	direct bool
+	masks  []placedMask
 }
 
 // source is where one column's value comes from.
@@ -86,6 +87,13 @@ func (o *Object) Project(columns []Column, root string) *Projection {
 		for _, part := range column.parts {
 			from.parts = append(from.parts, placedPart{`"` + part.key + `":`, place(part.field), part.field.Kind()})
 		}
+		if column.mask != nil {
+			mask := placedMask{column: len(p.sources), rewrite: column.mask.NewRewrite()}
+			for _, field := range column.mask.Inputs() {
+				mask.inputs = append(mask.inputs, place(field))
+			}
+			p.masks = append(p.masks, mask)
+		}
 		p.direct = p.direct && !column.path && column.parts == nil
 		p.Names = append(p.Names, column.Name)
 		p.sources = append(p.sources, from)
@@ -109,6 +117,8 @@ func OneRowPerPage(fields []*salesforce.Field) bool {
 }
 
 // Apply fills out with the columns of in's rows. The two share in's buffer.
+// Every row passes here on its way to any destination or comparison, so this is
+// the one place where masks are applied.
 func (p *Projection) Apply(in, out *rows.Batch) {
 	width := len(p.sources)
 	out.Width = width
@@ -127,6 +137,9 @@ func (p *Projection) Apply(in, out *rows.Batch) {
 				in.Buf = append(append(append(in.Buf, from.before...), in.Text(fields[0])...), from.after...)
 				columns[i] = rows.Span(start, len(in.Buf))
 			}
+		}
+		for i := range p.masks {
+			p.masks[i].apply(in, fields, columns)
 		}
 	}
 	out.Buf = in.Buf

@@ -13,11 +13,13 @@ import (
 	"source-salesforce/internal/airbyte"
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/rows"
+	"source-salesforce/internal/salesforce"
 )
 
 const (
 	draft07             = "http://json-schema.org/draft-07/schema#"
 	defaultColumnLength = 256
+	hashLength          = 64
 )
 
 // property is a nullable JSON Schema. The library's own type has room for one
@@ -59,13 +61,16 @@ func propertyOf(kind rows.Kind) property {
 
 func (c *Column) property(indexed, labelled bool) property {
 	field := c.Field
+	if c.Hashed {
+		field = &salesforce.Field{Name: field.Name, Type: "string", Length: hashLength}
+	}
 	p := propertyOf(field.Kind())
 	if field.Type == "junctionidlist" {
 		id := nullable("string")
 		p = nullable("array")
 		p.Items = &id
 	}
-	if c.parts != nil {
+	if c.parts != nil && !c.Hashed {
 		p.Properties = map[string]property{}
 		for _, part := range c.parts {
 			p.Properties[part.key] = propertyOf(part.field.Kind())
@@ -124,7 +129,7 @@ func (o *Object) addObjectHints(properties map[string]property) {
 	}
 	carrier := properties[column.Name]
 	carrier.Object = object
-	if column.Field.Kind() == rows.Text {
+	if column.Kind() == rows.Text {
 		carrier.Format = airbyte.CarrierFormat
 	}
 	properties[column.Name] = carrier
@@ -137,7 +142,7 @@ func (o *Object) carrier() *Column {
 	var first *Column
 	for i := range o.Columns {
 		column := &o.Columns[i]
-		switch kind := column.Field.Kind(); {
+		switch kind := column.Kind(); {
 		case kind != rows.Text && kind != rows.JSON:
 		case strings.EqualFold(column.Field.Name, "Id"):
 			return column
