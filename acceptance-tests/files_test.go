@@ -14,7 +14,7 @@ func TestSQLLeavesNothingBehindWhenItsOutputIsCutShort(t *testing.T) {
 	w.fill("Account", 1)
 	w.sync()
 	const large = "SELECT range, repeat('x', 100) FROM range(100000)"
-	for _, args := range [][]string{{large}, {large, "--json"}, {"COPY (" + large + ") TO '/dev/stdout'"}} {
+	for _, args := range [][]string{{large}, {large, "--json"}, {"FROM range(1000000000000000)", "--csv"}, {"COPY (" + large + ") TO '/dev/stdout'"}} {
 		for _, interrupted := range []bool{false, true} {
 			temporary := t.TempDir()
 			head, pipe, err := os.Pipe()
@@ -31,6 +31,9 @@ func TestSQLLeavesNothingBehindWhenItsOutputIsCutShort(t *testing.T) {
 			}
 			require.NoError(t, head.Close())
 			require.NotZero(t, p.wait(), "the output was cut short")
+			if !interrupted {
+				require.Empty(t, p.stderr.String(), "a closed pipe is no error to report")
+			}
 			left, err := os.ReadDir(temporary)
 			require.NoError(t, err)
 			require.Empty(t, left)

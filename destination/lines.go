@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"source-salesforce/internal/cancellable"
 )
 
 // MaxLineBytes is the longest line of input that Write accepts, without its line
@@ -31,7 +33,7 @@ type lineReader struct {
 }
 
 func newLineReader(ctx context.Context, in io.Reader) *lineReader {
-	return &lineReader{buffered: bufio.NewReaderSize(cancellable{ctx, in}, readBufferBytes)}
+	return &lineReader{buffered: bufio.NewReaderSize(cancellable.Reader(ctx, in), readBufferBytes)}
 }
 
 // next returns a line, which is valid until the next call. The last comes with
@@ -57,30 +59,4 @@ func (r *lineReader) next() ([]byte, error) {
 		return nil, errLineTooLong
 	}
 	return line, err
-}
-
-// cancellable gives up a read when its context ends. A read of standard input
-// cannot be interrupted, so that one is left behind, along with its buffer.
-type cancellable struct {
-	ctx context.Context
-	in  io.Reader
-}
-
-func (c cancellable) Read(p []byte) (int, error) {
-	if c.ctx.Err() != nil {
-		return 0, context.Cause(c.ctx)
-	}
-	var n int
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		n, err = c.in.Read(p)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return n, err
-	case <-c.ctx.Done():
-		return 0, context.Cause(c.ctx)
-	}
 }

@@ -60,7 +60,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 	a := &app{in: in, console: &console{out: out, errOut: errOut}}
 	root := a.root()
 	// The copy is never nil, which would make cobra read os.Args.
-	root.SetArgs(append([]string{}, args...))
+	root.SetArgs(withCommentsAsQueries(append([]string{}, args...)))
 	root.SetOut(out)
 	root.SetErr(errOut)
 	command, err := root.ExecuteContextC(ctx)

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"strconv"
 	"strings"
 	"sync"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/language"
@@ -18,6 +16,7 @@ import (
 
 	"source-salesforce/internal/local"
 	"source-salesforce/internal/logs"
+	"source-salesforce/internal/terminal"
 )
 
 // console prints for people: results on standard output, all else on standard error.
@@ -40,19 +39,8 @@ func (c *console) jsonFlag(command *cobra.Command) {
 	command.Flags().BoolVar(&c.json, "json", false, "print the result as JSON")
 }
 
-// printable escapes the control characters in text, so that a value from the org
-// cannot move the cursor, recolour the terminal or reorder a line.
-func printable(text string) string {
-	var safe strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			safe.WriteRune(r)
-		}
-	}
-	return safe.String()
-}
+// printable makes text from the org safe for a terminal.
+func printable(text string) string { return terminal.Printable(text) }
 
 // log returns the logger that prints to standard error.
 func (c *console) log() logs.Logger { return logs.To(c.printLog) }
@@ -86,9 +74,17 @@ func (c *console) fail(err error) {
 
 func (c *console) printJSON(result any) error {
 	c.reported = true
-	encoder := json.NewEncoder(c.out)
+	encoder := json.NewEncoder(c.jsonOut())
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(result)
+}
+
+// jsonOut is standard output for JSON.
+func (c *console) jsonOut() io.Writer {
+	if isTerminal(c.out) {
+		return terminal.JSON{To: c.out}
+	}
+	return c.out
 }
 
 // printf prints a line of a result. A failure to write shows when its table is flushed.

@@ -80,11 +80,11 @@ func (a *app) playDemo(ctx context.Context, org *simorg.Org, db string) error {
 		return err
 	}
 	a.printf("\n4. Deleted rows keep their values, the purged one too.\n")
-	if err := a.runSQL(ctx, db, deletesReport); err != nil {
+	if err := a.runSQL(ctx, db, deletesReport, false); err != nil {
 		return err
 	}
 	a.printf("\n5. The pipeline, from the view live.opportunity.\n")
-	if err := a.runSQL(ctx, db, pipelineReport); err != nil {
+	if err := a.runSQL(ctx, db, pipelineReport, false); err != nil {
 		return err
 	}
 	a.printf("\nThe file is yours to query:\n  %s sql --db %s \"FROM live.account LIMIT 3\" --json", program(), db)

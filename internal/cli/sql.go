@@ -1,119 +1,89 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
+	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"source-salesforce/internal/scan"
+	"source-salesforce/internal/sqlresult"
 	"source-salesforce/internal/store"
+	"source-salesforce/internal/terminal"
 )
 
-// alignedBytes bounds the rows that are held back to align their columns.
-const alignedBytes = 4 << 20
-
 func (a *app) sql() *cobra.Command {
-	var path, query string
-	command := a.command("sql --db FILE QUERY", "Run a read-only SQL query on a DuckDB file", func(ctx context.Context) error {
-		return a.runSQL(ctx, path, query)
-	})
-	command.Example = `  source-salesforce sql --db crm.duckdb "SELECT name, amount FROM live.opportunity LIMIT 5"`
-	command.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) != 1 || strings.TrimSpace(args[0]) == "" {
-			return errors.New("give one query, in quotes")
+	var path string
+	var input queryInput
+	var asCSV bool
+	command := a.command("sql --db FILE (QUERY | --file F | -) [--csv | --json]", "Run a read-only SQL query on a DuckDB file", func(ctx context.Context) error {
+		if path == "" {
+			return emptyDB()
 		}
-		query = args[0]
-		return nil
+		query, err := input.read(ctx, a.in)
+		if err != nil {
+			return err
+		}
+		return a.runSQL(ctx, path, query, asCSV)
+	})
+	command.Long = `Run SQL on a DuckDB file, which stays as it is, and print the result of the last
+statement. The query is an argument, a file, or with - standard input.
+
+On a terminal the table is made to fit. In a pipe no value is ever cut.`
+	command.Example = `  source-salesforce sql --db crm.duckdb "SELECT name, amount FROM live.opportunity LIMIT 5"
+  source-salesforce sql --db crm.duckdb --file pipeline.sql --csv > pipeline.csv`
+	command.Args = func(command *cobra.Command, args []string) error {
+		if asCSV && a.json {
+			return errors.New("give --csv or --json, not both")
+		}
+		return input.take(args, command.Flags().Changed("file"))
 	}
 	dbFlag(command, &path)
+	command.Flags().StringVar(&input.file, "file", "", "read the query from this `file`")
+	command.Flags().BoolVar(&asCSV, "csv", false, `print the result as CSV, in which null is nothing and empty text is ""`)
 	a.jsonFlag(command)
 	return command
 }
 
-func (a *app) runSQL(ctx context.Context, path, query string) error {
-	return a.reading(ctx, path, func(db *store.DB) error {
-		if a.json {
-			return a.queryAsJSON(ctx, db, query)
-		}
-		return a.queryAsTable(ctx, db, query)
-	})
-}
-
-// runQuery catches SIGPIPE for as long as the query has temporary files, since
-// COPY can write to a pipe too. Once the result is ready they are gone, and a
-// closed pipe ends the process quietly, as it does any filter.
-func runQuery(ctx context.Context, db *store.DB, query string, header func([]string), row func([]json.RawMessage) error) error {
+// runSQL ends quietly on a closed pipe, as any filter does. It holds SIGPIPE
+// off until the query has stopped and its temporary files are gone.
+func (a *app) runSQL(ctx context.Context, path, query string, asCSV bool) error {
 	brokenPipe := make(chan os.Signal, 1)
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
-	defer signal.Stop(brokenPipe)
-	return db.Query(ctx, query, func(names []string) error {
-		signal.Stop(brokenPipe)
-		header(names)
-		return nil
-	}, row)
+	err := a.printQuery(ctx, path, query, asCSV)
+	signal.Stop(brokenPipe)
+	// The signal alone tells of a COPY to standard output, which DuckDB writes itself.
+	if err != nil && (errors.Is(err, syscall.EPIPE) || len(brokenPipe) > 0) {
+		_, _ = io.WriteString(a.out, "\n") // This time the signal ends the process.
+	}
+	return err
 }
 
-func (a *app) queryAsTable(ctx context.Context, db *store.DB, query string) error {
-	var t table
-	held := 0
-	err := runQuery(ctx, db, query, func(names []string) {
-		t = a.table(names...)
-	}, func(values []json.RawMessage) error {
-		cells := make([]string, len(values))
-		for i, value := range values {
-			held += len(value) + 64 // a cell's bookkeeping outweighs a short value
-			if string(value) == "null" {
-				cells[i] = "NULL"
-			} else if json.Unmarshal(value, &cells[i]) != nil {
-				cells[i] = string(value)
-			}
-		}
-		t.row(cells...)
-		if held < alignedBytes {
-			return nil
-		}
-		held = 0
-		return t.Flush()
+func (a *app) printQuery(ctx context.Context, path, query string, asCSV bool) error {
+	var printer *sqlresult.Printer
+	cut := false
+	switch width := terminal.Width(a.out); {
+	case a.json:
+		printer = sqlresult.JSON(a.jsonOut())
+	case asCSV:
+		printer = sqlresult.CSV(a.out, width > 0)
+	case width > 0:
+		printer = sqlresult.FittedTable(a.out, width, func() { cut = true })
+	default:
+		printer = sqlresult.Table(a.out)
+	}
+	err := a.reading(ctx, path, func(db *store.DB) error {
+		return db.Query(ctx, query, printer.Header, printer.Row)
 	})
-	if err != nil || t.Writer == nil {
-		return err
+	if err == nil {
+		err = printer.Finish()
 	}
-	return t.Flush()
-}
-
-// queryAsJSON prints an array with an object for each row.
-func (a *app) queryAsJSON(ctx context.Context, db *store.DB, query string) error {
-	out := bufio.NewWriter(a.out)
-	var keys []string
-	var line []byte
-	opener := "[\n"
-	err := runQuery(ctx, db, query, func(names []string) {
-		keys = names
-	}, func(values []json.RawMessage) error {
-		line = append(append(line[:0], opener...), '{')
-		opener = ",\n"
-		a.reported = true
-		for i, value := range values {
-			line = append(append(append(scan.AppendString(line, []byte(keys[i])), ':'), value...), ',')
-		}
-		line[len(line)-1] = '}'
-		_, err := out.Write(line)
-		return err
-	})
-	if err != nil {
-		return err
+	a.reported = printer.Printed
+	if err == nil && cut {
+		a.log().Infof("Cut to fit; --csv prints it all.")
 	}
-	closer := "\n]\n"
-	if !a.reported {
-		closer = "[]\n"
-	}
-	_, _ = out.WriteString(closer) // Flush reports it
-	return out.Flush()
+	return err
 }

@@ -3,7 +3,6 @@
 package store
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -90,18 +89,4 @@ func TestQueryStillWritesOtherFiles(t *testing.T) {
 		assert.FileExists(t, made, query)
 	}
 	assert.Equal(t, []string{"COPY account TO 'org.duckdb'"}, ask(t, db, `SELECT 'COPY account TO ''org.duckdb''' AS copy`))
-}
-
-func TestReaderHasNothingOnDiskWhileItsCallerPrints(t *testing.T) {
-	db, _ := guarded(t)
-	for _, query := range []string{"FROM range(3)", "SELECT 1; FROM range(3)"} {
-		assert.NoDirExists(t, db.spool.dir)
-		printed := 0
-		require.NoError(t, db.Query(t.Context(), query, func([]string) error { return nil }, func([]json.RawMessage) error {
-			printed++
-			assert.NoDirExists(t, db.spool.dir)
-			return nil
-		}))
-		assert.Equal(t, 3, printed)
-	}
 }

@@ -7,13 +7,10 @@ import (
 
 // A writer's scratch folder is its spool, beside the file, where the next writer
 // finds what a killed one left. A reader's is in the temporary folder, where
-// nobody would. So a reader has its folder only while it needs one, and never
-// while its caller prints, since a closed pipe ends the process on the spot.
-const (
-	// spillDir takes what does not fit in DuckDB's memory.
-	spillDir   = "duckdb"
-	resultFile = "result.tsv"
-)
+// nobody would. So a reader has its folder only while it needs one.
+
+// spillDir takes what does not fit in DuckDB's memory.
+const spillDir = "duckdb"
 
 func (f *file) ensureScratchDir() error {
 	if !f.options.ReadOnly {
@@ -29,7 +26,6 @@ func (f *file) removeScratchDir() {
 	if !f.options.ReadOnly {
 		return
 	}
-	_ = os.Remove(filepath.Join(f.scratchDir, resultFile))
 	_ = os.RemoveAll(filepath.Join(f.scratchDir, spillDir))
 	_ = os.Remove(f.scratchDir)
 }
