@@ -1,12 +1,9 @@
 package plan
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
-
-	"source-salesforce/internal/config"
 )
 
 // mixedValues stands in State.Fields for a definition while some rows may hold
@@ -82,17 +79,10 @@ func noteStale(state State, field string, goal Goal) State {
 	if goal.Destination != KeyedTable {
 		return state
 	}
-	column := strings.ToLower(field)
-	switch state.Naming.Style {
-	case config.NamesAPI:
-		column = field
-	case config.NamesLabel:
-		column = cmp.Or(state.Naming.Columns[field], column)
-	}
 	if state.StaleColumns == nil {
 		state.StaleColumns = map[string]string{}
 	}
-	state.StaleColumns[field] = column
+	state.StaleColumns[field] = state.Naming.Column(field)
 	return state
 }
 

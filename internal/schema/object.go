@@ -31,6 +31,8 @@ import (
 // Object is an sObject as the settings shape it.
 type Object struct {
 	salesforce.Summary
+	// Describe has every field, with those that are left out.
+	Describe *salesforce.Describe
 	Settings config.Object
 	// Columns is in alphabetical order.
 	Columns []Column
@@ -116,7 +118,7 @@ func Build(describe *salesforce.Describe, cfg *config.Source, log logs.Logger) (
 
 // BuildWithKey is Build for an object whose delivered rows have settled its key.
 func BuildWithKey(describe *salesforce.Describe, key Key, cfg *config.Source, log logs.Logger) (*Object, error) {
-	o := &Object{Summary: describe.Summary, Settings: cfg.Objects[strings.ToLower(describe.Name)]}
+	o := &Object{Summary: describe.Summary, Describe: describe, Settings: cfg.Objects[strings.ToLower(describe.Name)]}
 	fields := map[string]*salesforce.Field{}
 	for i := range describe.Fields {
 		fields[strings.ToLower(describe.Fields[i].Name)] = &describe.Fields[i]

@@ -24,24 +24,29 @@ func (db *DB) Streams(ctx context.Context) (streams []Stream, err error) {
 	err = db.afterWrites(ctx, func(s *session) error {
 		clear(s.dropped)
 		s.outdated = false
-		if !s.has(stateTable) {
-			return nil
-		}
-		var stream Stream
-		var state string
-		query := fmt.Sprintf(`SELECT stream, table_name, state::VARCHAR, updated_at FROM %s WHERE schema_name = ?
-			QUALIFY row_number() OVER (PARTITION BY lower(stream) ORDER BY updated_at DESC, stream) = 1 ORDER BY stream`, stateTable)
-		s.each(query, []any{&stream.Stream, &stream.Table, &state, &stream.UpdatedAt}, func() {
-			stream.State = json.RawMessage(state)
-			streams = append(streams, stream)
-		}, fold(db.options.Schema))
-		streams = s.idle.over(streams, db.options.Schema)
-		for i := range streams {
-			streams[i].Gone = !s.owns(qualifiedName{db.options.Schema, streams[i].Table})
-		}
+		streams = s.streams()
 		return nil
 	})
 	return streams, err
+}
+
+func (s *session) streams() (streams []Stream) {
+	if !s.has(stateTable) {
+		return nil
+	}
+	var stream Stream
+	var state string
+	query := fmt.Sprintf(`SELECT stream, table_name, state::VARCHAR, updated_at FROM %s WHERE schema_name = ?
+		QUALIFY row_number() OVER (PARTITION BY lower(stream) ORDER BY updated_at DESC, stream) = 1 ORDER BY stream`, stateTable)
+	s.each(query, []any{&stream.Stream, &stream.Table, &state, &stream.UpdatedAt}, func() {
+		stream.State = json.RawMessage(state)
+		streams = append(streams, stream)
+	}, fold(s.options.Schema))
+	streams = s.idle.over(streams, s.options.Schema)
+	for i := range streams {
+		streams[i].Gone = !s.owns(qualifiedName{s.options.Schema, streams[i].Table})
+	}
+	return streams
 }
 
 // streamState is a state on its way into the file.

@@ -143,6 +143,12 @@ func (w *Workbench) Tables() []*OwnTable {
 	return tables
 }
 
+// HasHistory reports whether the table of that name has a history of ours, even if the table itself is gone.
+func (w *Workbench) HasHistory(name string) bool { return w.s.ownsHistory(qualifiedName{"main", name}) }
+
+// Streams returns the saved states, as DB.Streams does.
+func (w *Workbench) Streams() []Stream { return w.s.streams() }
+
 func ownColumns(table *shape) []OwnColumn {
 	columns := make([]OwnColumn, len(table.columns))
 	for i, column := range table.columns {
