@@ -32,7 +32,7 @@ func TestAFileOfTheFirstReleaseCarriesOnWithNoReload(t *testing.T) {
 				"field_names": style,
 				"objects":     settings{"Account": settings{"history": true}, "Contact": settings{"where": "Name != 'row 0'"}},
 			})
-			const layout = `SELECT table_schema, table_name, column_name, data_type FROM information_schema.columns WHERE table_schema != '_sync' ORDER BY ALL`
+			const layout = `SELECT table_schema, table_name, column_name, data_type FROM information_schema.columns WHERE table_schema NOT IN ('_sync', 'meta') ORDER BY ALL`
 			before := r.query(layout)
 			r.requireCommandsSeeTheReleasesWork(names.table)
 
@@ -44,6 +44,9 @@ func TestAFileOfTheFirstReleaseCarriesOnWithNoReload(t *testing.T) {
 			r.sync()
 			require.Equal(t, map[string]int{"Account": 1, "Lead": leadsLeft, "Ledger__x": 4}, r.servedByObject())
 			require.Equal(t, before, r.query(layout))
+			require.Equal(t, names.name, r.value(`SELECT column_name FROM meta.fields WHERE label = 'Edited Label'`))
+			require.Equal(t, "0", r.value(`SELECT count(*) FROM meta.changes`))
+			require.Equal(t, "12", r.value(`SELECT count(*) FROM history."%s_at"(now() + INTERVAL 100 YEARS)`, names.table))
 			require.Equal(t, []string{"row 1 recycle_bin", "row 2 delete_log", "row 3 delete_log"},
 				r.values(`SELECT "%s" || ' ' || _deleted_by FROM "%s" WHERE isdeleted ORDER BY 1`, names.name, names.table))
 			require.Equal(t, []string{"row 0", "second version", "third version"},

@@ -6,18 +6,24 @@ import (
 
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/erase"
+	"source-salesforce/internal/fivetran"
 	"source-salesforce/internal/local"
+	"source-salesforce/internal/meta"
+	"source-salesforce/internal/past"
 	"source-salesforce/internal/privacy/preview"
 	"source-salesforce/internal/purge"
 )
 
 // features lists what other packages add to sync, verify, plan and status, in the
 // order in which they run. status has no config, and passes an empty one.
-func (a *app) features(_ *config.Source) []local.Feature {
+func (a *app) features(cfg *config.Source) []local.Feature {
 	return []local.Feature{
 		erase.Feature(a.log()),
 		purge.Feature(a.log()),
 		preview.Feature(),
+		meta.Feature(),
+		past.Feature(),
+		fivetran.Feature(cfg),
 	}
 }
 

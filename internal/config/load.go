@@ -114,6 +114,7 @@ func (d *decoder) fillSync(source *Source, s syncSettings) {
 	source.HardDelete = s.DeleteMode == "hard"
 	source.SweepInterval = time.Duration(s.SweepInterval)
 	source.Publish = s.Publish
+	source.FivetranViews = s.FivetranViews
 	source.PollInterval = d.positive("poll_interval", s.PollInterval)
 	source.FollowAPIPercent = s.FollowAPIPercent
 	source.Streaming = s.Streaming

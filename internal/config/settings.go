@@ -130,6 +130,8 @@ type syncSettings struct {
 
 	Publish targetList `json:"publish" jsonschema:"title=Targets to publish to" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"Targets, such as parquet:out or postgres://USER@HOST/DB, that are brought level with the file after every sync and every cycle of --follow."`
 
+	FivetranViews bool `json:"fivetran_views" jsonschema:"title=Views with Fivetran's names,default=false" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"Keep views with Fivetran's table and column names in the schemas salesforce and salesforce_history, and sync the objects that its dbt package reads."`
+
 	PollInterval duration `json:"poll_interval" jsonschema:"title=Poll interval,default=PT5M" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"For --follow: the time between cycles."`
 
 	FollowAPIPercent float64 `json:"follow_api_percent" jsonschema:"title=Share of the daily API quota for idle polling,default=20,exclusiveMinimum=0,maximum=100" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"For --follow: the percentage of the org's daily calls that polls which find nothing may use. Past it, quiet objects are polled less often."`

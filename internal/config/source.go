@@ -92,6 +92,8 @@ type Source struct {
 	// Publish holds the targets as they were written, which may be with a password. It is empty ForAirbyte.
 	Publish []string
 
+	FivetranViews bool
+
 	PollInterval time.Duration
 	// FollowAPIPercent is the share of the org's daily calls that idle polling may use.
 	FollowAPIPercent float64
