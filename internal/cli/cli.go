@@ -111,7 +111,7 @@ Exit codes: 0 done; 1 failed; 2 a setting, flag or permission needs changing;
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	root.AddGroup(&cobra.Group{ID: localGroup, Title: "Local commands:"}, &cobra.Group{ID: airbyteGroup, Title: "Airbyte protocol commands:"})
-	for _, command := range []*cobra.Command{a.demo(), a.login(), a.doctor(), a.plan(), a.sync(), a.verify(), a.publish(), a.erase(), a.status(), a.sql()} {
+	for _, command := range []*cobra.Command{a.demo(), a.login(), a.doctor(), a.describe(), a.plan(), a.sync(), a.verify(), a.publish(), a.erase(), a.status(), a.sql()} {
 		command.GroupID = localGroup
 		root.AddCommand(command)
 	}

@@ -21,7 +21,9 @@ type Field struct {
 	References       []string        `json:"references,omitempty"`
 	RelationshipName string          `json:"relationship_name,omitempty"`
 	PicklistValues   []PicklistValue `json:"picklist_values,omitempty"`
-	Synced           bool            `json:"synced"`
+	// Hashed is set if a rule on personal data replaces every value by its hash.
+	Hashed bool `json:"hashed,omitempty"`
+	Synced bool `json:"synced"`
 	// Reason says why a field is not synced.
 	Reason string `json:"reason,omitempty"`
 }
@@ -36,16 +38,17 @@ type PicklistValue struct {
 // Fields lists every field of a describe, in its order. object is what
 // schema.Build made of that describe under cfg.
 func Fields(describe *salesforce.Describe, object *schema.Object, cfg *config.Source) []Field {
-	columns := make(map[string]string, len(object.Columns))
+	columns := make(map[string]schema.Column, len(object.Columns))
 	for _, column := range object.Columns {
-		columns[column.Field.Name] = column.Name
+		columns[column.Field.Name] = column
 	}
 	fields := make([]Field, len(describe.Fields))
 	for i := range describe.Fields {
 		described := &describe.Fields[i]
 		field := Field{
 			Name:             described.Name,
-			Column:           columns[described.Name],
+			Column:           columns[described.Name].Name,
+			Hashed:           columns[described.Name].Hashed,
 			Label:            described.Label,
 			Type:             described.DescribedType(),
 			HelpText:         described.HelpText,
@@ -75,6 +78,8 @@ func picklistValues(field *salesforce.Field) []PicklistValue {
 // reason says why a field has no column.
 func reason(field *salesforce.Field, object *schema.Object, cfg *config.Source) string {
 	switch {
+	case object.WhyLeftOut(field.Name) != "":
+		return object.WhyLeftOut(field.Name)
 	case schema.Named(object.Settings.ExcludeFields, field.Name):
 		return "exclude_fields names it"
 	case cfg.SkipFormulaFields && field.Calculated:
