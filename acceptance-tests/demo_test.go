@@ -43,7 +43,7 @@ func TestEveryCommandThatTheServedDemoSuggestsWorks(t *testing.T) {
 			tried++
 		}
 	}
-	require.Equal(t, 9, tried)
+	require.Equal(t, 10, tried)
 	server.signal(syscall.SIGTERM).exits(0)
 	w.run("--version").exits(0).says("source-salesforce version ")
 }

@@ -152,7 +152,8 @@ func TestDiscoveryAndReadsPassTheAcceptanceAssertions(t *testing.T) {
 		require.Equal(t, []string{"systemmodstamp"}, stream.DefaultCursorField)
 		require.Equal(t, []string{airbyte.FullRefresh, airbyte.Incremental}, stream.SupportedSyncModes)
 		schema, keys := compileSchema(t, untyped(t, string(stream.JSONSchema)), ""), slices.Sorted(maps.Keys(properties(t, stream)))
-		for _, r := range first.records(stream.Name)[:50] {
+		records := first.records(stream.Name)
+		for _, r := range records[:min(len(records), 50)] {
 			data, err := json.Marshal(r)
 			require.NoError(t, err)
 			require.NoError(t, schema.Validate(untyped(t, string(data))))

@@ -21,12 +21,13 @@ const (
 	// madeByKey marks the demo's own file, the only kind that it replaces.
 	madeByKey = "made_by"
 	madeByIt  = "demo"
-
-	pipelineReport = `SELECT stagename AS stage, count(*) AS deals, count(DISTINCT accountid) AS accounts,
-       format('{:,}', sum(amount)::BIGINT) AS amount, format('{:,}', sum(weighted_amount__c)::BIGINT) AS weighted
-FROM live.opportunity GROUP BY stage ORDER BY any_value(isclosed), any_value(probability)`
-	deletesReport = `SELECT _deleted_by, count(*) AS contacts, min(name) AS such_as FROM contact WHERE isdeleted GROUP BY 1 ORDER BY 1`
 )
+
+// demoSettings is what the demo's config holds besides the login.
+func demoSettings() map[string]any {
+	history := map[string]bool{"history": true}
+	return map[string]any{"objects": map[string]any{"Account": history, "Opportunity": history}}
+}
 
 func (a *app) demo() *cobra.Command {
 	var db, dir string
@@ -43,7 +44,8 @@ func (a *app) demo() *cobra.Command {
 		return a.playDemo(ctx, org, db)
 	})
 	command.Long = `Start a simulated org on this machine, sync it, change it, sync again, verify,
-and print a pipeline report from SQL. Nothing leaves the machine.`
+and print reports from SQL, ending with today's pipeline beside last month's.
+Nothing leaves the machine.`
 	command.Flags().StringVar(&db, "db", "demo.duckdb", "the DuckDB `file` to make")
 	command.Flags().BoolVar(&serve, "serve", false, "leave the org running, and write a config and a catalog to try the other commands with")
 	command.Flags().StringVar(&dir, "dir", ".", "the `folder` that --serve writes to")
@@ -60,7 +62,7 @@ func (a *app) playDemo(ctx context.Context, org *simorg.Org, db string) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	flags := &replicaFlags{config: filepath.Join(dir, "config.json"), db: db, sealed: true}
-	if err := os.WriteFile(flags.config, org.Config(), 0o600); err != nil {
+	if err := os.WriteFile(flags.config, org.Config(demoSettings()), 0o600); err != nil {
 		return err
 	}
 	org.Advance(-simorg.WorkDay)
@@ -71,7 +73,7 @@ func (a *app) playDemo(ctx context.Context, org *simorg.Org, db string) error {
 		return err
 	}
 	day := org.PlayDay(demoSeed)
-	a.printf("\n2. A day passes: %d rows are added, %d changed, %d deleted and %d purged. The second sync reads only those.\n", day.Inserted, day.Updated, day.Deleted, day.Purged)
+	a.printf("\n2. A day passes: %d rows are added, %d changed, %d deleted and %d purged.\n   The second sync reads only those, and the stage history that goes with them.\n", day.Inserted, day.Updated, day.Deleted, day.Purged)
 	if err := a.syncOnce(ctx, flags, false); err != nil {
 		return err
 	}
@@ -79,15 +81,13 @@ func (a *app) playDemo(ctx context.Context, org *simorg.Org, db string) error {
 	if err := a.runVerify(ctx, flags, engine.Check{Deep: true}); err != nil {
 		return err
 	}
-	a.printf("\n4. Deleted rows keep their values, the purged one too.\n")
-	if err := a.runSQL(ctx, db, deletesReport, false); err != nil {
-		return err
+	for i, report := range demoReports {
+		a.printf("\n%d. %s\n", 4+i, report.title)
+		if err := a.runSQL(ctx, db, report.query, false); err != nil {
+			return err
+		}
 	}
-	a.printf("\n5. The pipeline, from the view live.opportunity.\n")
-	if err := a.runSQL(ctx, db, pipelineReport, false); err != nil {
-		return err
-	}
-	a.printf("\nThe file is yours to query:\n  %s sql --db %s \"FROM live.account LIMIT 3\" --json", program(), db)
+	a.printf("\nThe file is yours to query, and docs/cookbook.md has questions to ask it:\n  %s sql --db %s \"FROM live.account LIMIT 1\"", program(), db)
 	return nil
 }
 

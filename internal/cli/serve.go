@@ -25,7 +25,7 @@ func (a *app) serveDemo(ctx context.Context, org *simorg.Org, dir string) error 
 	defer bus.Close()
 	config := filepath.Join(dir, "demo-config.json")
 	catalog := filepath.Join(dir, "demo-catalog.json")
-	settings := org.Config(map[string]any{"pubsub_endpoint": bus.Addr()})
+	settings := org.Config(demoSettings(), map[string]any{"pubsub_endpoint": bus.Addr()})
 	if err := errors.Join(os.MkdirAll(dir, 0o750), os.WriteFile(config, settings, 0o600)); err != nil {
 		return fault.Configf("cannot write the demo's config: %w", err).Fix("Give --dir a folder that you may write to.")
 	}
@@ -35,6 +35,7 @@ func (a *app) serveDemo(ctx context.Context, org *simorg.Org, dir string) error 
 	a.printf(`Serving a simulated org at %[4]s until Ctrl-C. In another terminal, try:
 
   %[1]s doctor   --config %[2]s
+  %[1]s describe --config %[2]s Opportunity
   %[1]s plan     --config %[2]s
   %[1]s sync     --config %[2]s --db try.duckdb
   %[1]s verify   --config %[2]s --db try.duckdb --deep

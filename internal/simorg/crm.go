@@ -8,96 +8,116 @@ import (
 	"time"
 )
 
-const (
-	account      = "Account"
-	contact      = "Contact"
-	opportunity  = "Opportunity"
-	subscription = "Subscription__c"
-)
+const salesTitle = "Account Executive"
 
-var (
-	// The open stages come first, in the order that a deal passes them.
-	stages        = []string{"Prospecting", "Qualification", "Proposal", "Negotiation", "Closed Won", "Closed Lost"}
-	probabilities = []int{10, 25, 50, 80, 100, 0}
-	plans         = []string{"Starter", "Team", "Enterprise"}
-	titles        = []string{"Chief Executive", "Head of Finance", "Operations Manager", "Data Engineer", "Buyer", "IT Director"}
-)
+var titles = []string{"Chief Executive", "Head of Finance", "Operations Manager", "Data Engineer", "Buyer", "IT Director"}
 
-const stageWon, stageLost = 4, 5
-
-func crmObjects() []Object {
-	owner := Field{Name: "OwnerId", Label: "Owner ID", Type: Reference, ReferenceTo: []string{"User"}}
-	parent := Field{Name: "AccountId", Label: "Account ID", Type: Reference, ReferenceTo: []string{account}}
-	mine := []string{"mine"}
-	return []Object{
-		{Name: account, Scopes: mine, Fields: []Field{
-			{Name: "Name", Label: "Account Name", Required: true}, owner,
-			{Name: "Type", Type: Picklist, Picklist: []string{"Customer", "Prospect", "Partner"}},
-			{Name: "Industry", Type: Picklist, Picklist: industries},
-			{Name: "BillingAddress", Label: "Billing Address", Type: Address},
-			{Name: "Phone", Type: Phone}, {Name: "Website", Type: URL},
-			{Name: "AnnualRevenue", Label: "Annual Revenue", Type: Currency, Precision: 18},
-			{Name: "NumberOfEmployees", Label: "Employees", Type: Int},
-			{Name: "Description", Type: TextArea, Length: 32_000},
-		}},
-		{Name: contact, Scopes: mine, Fields: []Field{
-			parent, owner, {Name: "Name", Label: "Full Name", Length: 121},
-			{Name: "FirstName", Label: "First Name", Length: 40, Compound: "Name"},
-			{Name: "LastName", Label: "Last Name", Length: 80, Compound: "Name", Required: true},
-			{Name: "Title"}, {Name: "Email", Type: Email}, {Name: "Phone", Type: Phone},
-			{Name: "HasOptedOutOfEmail", Label: "Email Opt Out", Type: Boolean},
-		}},
-		{Name: opportunity, Scopes: mine, Fields: []Field{
-			parent, owner, {Name: "Name", Length: 120, Required: true},
-			{Name: "StageName", Label: "Stage", Type: Picklist, Picklist: stages, Required: true},
-			{Name: "Amount", Type: Currency}, {Name: "Probability", Label: "Probability (%)", Type: Percent, Precision: 3},
-			{Name: "CloseDate", Label: "Close Date", Type: Date, Required: true},
-			{Name: "IsClosed", Label: "Closed", Type: Boolean}, {Name: "IsWon", Label: "Won", Type: Boolean},
-			{Name: "LeadSource", Label: "Lead Source", Type: Picklist, Picklist: sources},
-			{Name: "Weighted_Amount__c", Type: Currency, Formula: "Amount * Probability", Help: "The amount, weighted by the chance of winning."},
-		}},
-		{Name: subscription, Fields: []Field{
-			{Name: "Name", Label: "Subscription Number", Length: 80},
-			{Name: "Account__c", Type: Reference, ReferenceTo: []string{account}},
-			{Name: "Plan__c", Type: Picklist, Picklist: plans}, {Name: "Seats__c", Type: Double, Precision: 6},
-			{Name: "Monthly_Fee__c", Type: Currency, Help: "Before tax."},
-			{Name: "Renewal_Date__c", Type: Date}, {Name: "Auto_Renew__c", Type: Boolean},
-		}},
-	}
+// crm fills the objects of crmObjects. Each add method fills one, from the rows of those before it.
+type crm struct {
+	*Org
+	dice *dice
+	now  time.Time
 }
 
-// DefineCRM adds a sales team's data: 500 Account, 1,500 Contact, 1,200
-// Opportunity and 300 Subscription__c rows, stamped over the past two years.
+// DefineCRM adds a sales team's data: 9 users, 500 accounts, 1,500 contacts, 300
+// subscriptions, 600 tasks, and 1,200 opportunities of three record types with a
+// year of stage history. All times are set back from the org's clock.
 func (o *Org) DefineCRM(seed uint64) {
 	o.Define(crmObjects()...)
-	d, now := new(dice(seed)), o.Now()
-	aged := func(object string, n int, row func(i int) Values) {
-		o.InsertMany(object, n, func(i int) Values {
-			values, age := row(i), 3600+d.below(700*86_400)
-			changed := now.Add(-time.Duration(3600+d.below(age)/2) * time.Second)
-			maps.Copy(values, Values{createdDate: now.Add(-time.Duration(age+3600) * time.Second), lastModifiedDate: changed, systemModstamp: changed})
-			return values
-		})
-	}
-	aged(account, 500, func(int) Values { return d.account() })
-	accounts := o.Live(account)
-	aged(contact, 1500, func(int) Values { return d.contact(pick(d, accounts)) })
-	aged(opportunity, 1200, func(int) Values {
-		return d.opportunity(pick(d, accounts), pick(d, []int{0, 0, 0, 1, 1, 2, 2, 3, stageWon, stageWon, stageWon, stageLost, stageLost}), now)
+	o.KeepStageHistory()
+	c := crm{Org: o, dice: new(dice(seed)), now: o.Now()}
+	c.addUsers()
+	c.addRecordTypes()
+	c.addAccounts()
+	c.addContacts()
+	c.addDeals()
+	c.addSubscriptions()
+	c.addTasks()
+}
+
+// aged inserts rows that were created in the past two years, and last changed two hours ago or earlier.
+func (c crm) aged(object string, n int, row func(i int) Values) {
+	c.InsertMany(object, n, func(i int) Values {
+		values := row(i)
+		created := c.dice.between(c.now.Add(-700*day), c.now.Add(-3*time.Hour))
+		values[createdDate] = created
+		return stamped(values, c.dice.between(created, c.now.Add(-2*time.Hour)))
 	})
-	aged(subscription, 300, func(i int) Values {
+}
+
+func stamped(values Values, at time.Time) Values {
+	maps.Copy(values, Values{lastModifiedDate: at, systemModstamp: at})
+	return values
+}
+
+func (d *dice) between(from, to time.Time) time.Time {
+	return from.Add(time.Duration(d.below(1+int(to.Sub(from)/time.Second))) * time.Second)
+}
+
+// addUsers adds the user who logs in, and eight who sell, of whom one has left.
+func (c crm) addUsers() {
+	c.aged(user, 1, func(int) Values {
+		return Values{idField: UserID, "Name": "Integration User", "Email": "integration@seller.example", "IsActive": true}
+	})
+	c.aged(user, 8, func(i int) Values {
+		name := firstNames[3*i] + " " + pick(c.dice, lastNames)
+		return Values{"Name": name, "Title": salesTitle, "Email": mailbox(name) + "@seller.example", "IsActive": i > 0}
+	})
+}
+
+// sellers returns the users who own accounts.
+func (o *Org) sellers() []Row {
+	return slices.DeleteFunc(o.Live(user), func(row Row) bool { return row["Title"] != salesTitle })
+}
+
+func (c crm) addRecordTypes() {
+	c.aged(recordType, len(dealTypes), func(i int) Values {
+		return Values{idField: dealTypes[i].ID, "Name": dealTypes[i].Name, "DeveloperName": dealTypes[i].developerName(), "SobjectType": opportunity}
+	})
+}
+
+func (c crm) addAccounts() {
+	sellers := c.sellers()
+	c.aged(account, 500, func(int) Values { return c.dice.account(pick(c.dice, sellers)[idField]) })
+}
+
+func (c crm) addContacts() {
+	accounts := c.Live(account)
+	c.aged(contact, 1500, func(int) Values { return c.dice.contact(pick(c.dice, accounts)) })
+}
+
+func (c crm) addSubscriptions() {
+	d, accounts := c.dice, c.LiveIDs(account)
+	c.aged(subscription, 300, func(i int) Values {
 		plan, seats := d.below(len(plans)), 5*(1+d.below(40))
 		return Values{
-			"Name": fmt.Sprintf("SUB-%05d", i+1), "Account__c": pick(d, accounts)[idField], "Plan__c": plans[plan], "Seats__c": seats,
-			"Monthly_Fee__c": float64(seats*(plan+1)) * 12.5, "Renewal_Date__c": now.AddDate(0, 0, d.below(365)), "Auto_Renew__c": d.below(4) > 0,
+			"Name": fmt.Sprintf("SUB-%05d", i+1), "Account__c": pick(d, accounts), "Plan__c": plans[plan], "Seats__c": seats,
+			"Monthly_Fee__c": float64(seats*(plan+1)) * 12.5, "Renewal_Date__c": c.now.AddDate(0, 0, d.below(365)), "Auto_Renew__c": d.below(4) > 0,
 		}
 	})
 }
 
-func (d *dice) account() Values {
+// addTasks relates each task to an account, a deal, a subscription or nothing.
+func (c crm) addTasks() {
+	d, sellers := c.dice, c.sellers()
+	deals := c.LiveIDs(opportunity)
+	related := [][]string{c.LiveIDs(account), deals, deals, c.LiveIDs(subscription), {""}}
+	c.aged(task, 600, func(int) Values {
+		values := Values{
+			"OwnerId": pick(d, sellers)[idField], "Subject": pick(d, subjects), "WhatId": pick(d, pick(d, related)),
+			"Status": "Completed", "IsClosed": true, "ActivityDate": c.now.AddDate(0, 0, -d.below(180)),
+		}
+		if d.below(4) == 0 {
+			maps.Copy(values, Values{"Status": "Not Started", "IsClosed": false, "ActivityDate": c.now.AddDate(0, 0, d.below(40)-10)})
+		}
+		return values
+	})
+}
+
+func (d *dice) account(owner string) Values {
 	name, at, staff := d.company(), pick(d, cities), 5+d.below(70)*d.below(70)
 	return Values{
-		"Name": name, "Type": pick(d, []string{"Customer", "Customer", "Prospect", "Partner"}), "Industry": pick(d, industries),
+		"OwnerId": owner, "Name": name, "Type": pick(d, []string{"Customer", "Customer", "Prospect", "Partner"}), "Industry": pick(d, industries),
 		"BillingStreet": d.street(), "BillingCity": at.name, "BillingState": at.state, "BillingCountry": at.country,
 		"BillingPostalCode": fmt.Sprintf("%05d", d.below(100_000)), "BillingLatitude": at.latitude, "BillingLongitude": at.longitude,
 		"Phone": d.phone(), "Website": "https://" + strings.ToLower(strings.Join(strings.Fields(name)[:2], "")) + ".example",
@@ -108,37 +128,18 @@ func (d *dice) account() Values {
 
 func (d *dice) contact(employer Row) Values {
 	first, last := pick(d, firstNames), pick(d, lastNames)
-	mailbox := strings.Map(func(r rune) rune {
+	return Values{
+		"AccountId": employer[idField], "OwnerId": employer["OwnerId"],
+		"FirstName": first, "LastName": last, "Name": first + " " + last, "Title": pick(d, titles),
+		"Email": mailbox(first+last) + "@" + strings.TrimPrefix(employer["Website"], "https://"), "Phone": d.phone(), "HasOptedOutOfEmail": d.below(10) == 0,
+	}
+}
+
+func mailbox(name string) string {
+	return strings.Map(func(r rune) rune {
 		if r < 'a' || r > 'z' {
 			return -1
 		}
 		return r
-	}, strings.ToLower(first+last))
-	return Values{
-		"AccountId": employer[idField], "FirstName": first, "LastName": last, "Name": first + " " + last, "Title": pick(d, titles),
-		"Email": mailbox + "@" + strings.TrimPrefix(employer["Website"], "https://"), "Phone": d.phone(), "HasOptedOutOfEmail": d.below(10) == 0,
-	}
+	}, strings.ToLower(name))
 }
-
-func (d *dice) opportunity(buyer Row, stage int, now time.Time) Values {
-	closes := now.AddDate(0, 0, 7+d.below(170))
-	if stage >= stageWon {
-		closes = now.AddDate(0, 0, -1-d.below(360))
-	}
-	values := deal(stage, 500*(4+d.below(16)*d.below(16)))
-	maps.Copy(values, Values{
-		"AccountId": buyer[idField], "CloseDate": closes, "LeadSource": pick(d, sources),
-		"Name": buyer["Name"] + " - " + pick(d, []string{"New business", "Expansion", "Renewal"}),
-	})
-	return values
-}
-
-// deal gives the fields that follow from a stage and an amount.
-func deal(stage, amount int) Values {
-	return Values{
-		"StageName": stages[stage], "Probability": probabilities[stage], "IsClosed": stage >= stageWon, "IsWon": stage == stageWon,
-		"Amount": amount, "Weighted_Amount__c": float64(amount*probabilities[stage]) / 100,
-	}
-}
-
-func stageOf(row Row) int { return slices.Index(stages, row["StageName"]) }

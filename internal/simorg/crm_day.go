@@ -2,11 +2,10 @@ package simorg
 
 import (
 	"slices"
-	"strconv"
 	"time"
 )
 
-// Day is what [Org.PlayDay] did. No row is counted twice.
+// Day is what [Org.PlayDay] did. No row is counted twice, and none of the stage history is.
 type Day struct {
 	Inserted, Updated int
 	Deleted           int // still in the recycle bin
@@ -33,7 +32,7 @@ func (o *Org) PlayDay(seed uint64) Day {
 	const rounds = 4
 	var played Day
 	d := new(dice(seed))
-	accounts, contacts := o.Live(account), o.Live(contact)
+	accounts, contacts, sellers := o.Live(account), o.Live(contact), o.sellers()
 	deals := slices.DeleteFunc(o.Live(opportunity), func(row Row) bool { return stageOf(row) >= stageWon })
 	// each takes n rows out of a list, so that no row changes twice.
 	each := func(n int, rows *[]Row, what, object string, count *int, act func(id string, row Row)) {
@@ -61,26 +60,13 @@ func (o *Org) PlayDay(seed uint64) Day {
 		each(3, &accounts, "update", account, &played.Updated, func(id string, _ Row) {
 			o.Update(account, id, Values{"Phone": d.phone(), "BillingStreet": d.street()})
 		})
-		prospect := insert(account, d.account())
+		prospect := insert(account, d.account(pick(d, sellers)[idField]))
 		insert(contact, d.contact(prospect))
 		insert(contact, d.contact(prospect))
-		insert(opportunity, d.opportunity(prospect, 0, o.Now()))
+		insert(opportunity, d.opportunity(prospect, o.Now()))
 		each(2, &contacts, "delete", contact, &played.Deleted, func(id string, _ Row) { o.Delete(contact, id) })
 		each(1, &deals, "delete", opportunity, &played.Deleted, func(id string, _ Row) { o.Delete(opportunity, id) })
 		o.Advance(WorkDay / 2 / rounds)
 	}
 	return played
-}
-
-func (d *dice) nextStage(row Row, now time.Time) Values {
-	stage := stageOf(row) + 1
-	if d.below(8) == 0 {
-		stage = stageLost
-	}
-	amount, _ := strconv.Atoi(row["Amount"])
-	values := deal(stage, amount)
-	if stage >= stageWon {
-		values["CloseDate"] = now
-	}
-	return values
 }

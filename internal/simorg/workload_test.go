@@ -69,7 +69,9 @@ func TestADayInTheCRM(t *testing.T) {
 	org.DefineCRM(1)
 	count := func(list func(string) []string) (n int) {
 		for _, object := range org.Objects() {
-			n += len(list(object))
+			if object != opportunityHistory {
+				n += len(list(object))
+			}
 		}
 		return n
 	}
