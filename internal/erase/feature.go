@@ -24,7 +24,7 @@ type Section struct {
 func (s *Section) Lines() []string {
 	lines := []string{fmt.Sprintf("Erased records that are kept out: %d", s.Records)}
 	for _, found := range s.Found {
-		lines = append(lines, fmt.Sprintf("%s has %d rows of erased records", found.Table, found.Rows))
+		lines = append(lines, fmt.Sprintf("Rows of erased records in %s: %d", found.Table, found.Rows))
 	}
 	if s.Unfinished {
 		lines = append(lines, "An erase was interrupted. The next sync, erase or publish finishes it.")
@@ -52,7 +52,7 @@ func (k *keeper) resume(ctx context.Context, file local.File) error {
 		return err
 	}
 	for _, rows := range removed {
-		k.log.Infof("%s: removed %d rows of erased records", rows.Table, rows.Rows)
+		k.log.Infof("Rows of erased records removed from %s: %d", rows.Table, rows.Rows)
 	}
 	return nil
 }
