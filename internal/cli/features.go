@@ -12,6 +12,7 @@ import (
 	"source-salesforce/internal/past"
 	"source-salesforce/internal/privacy/preview"
 	"source-salesforce/internal/purge"
+	"source-salesforce/internal/scrub"
 )
 
 // features lists what other packages add to sync, verify, plan and status, in the
@@ -20,6 +21,7 @@ func (a *app) features(cfg *config.Source) []local.Feature {
 	return []local.Feature{
 		erase.Feature(a.log()),
 		purge.Feature(a.log()),
+		scrub.Feature(),
 		preview.Feature(),
 		meta.Feature(),
 		past.Feature(),

@@ -25,6 +25,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -90,6 +91,33 @@ func (e *Engine) Describe(ctx context.Context, streams []*Stream, raw func(name 
 			stream.Err = e.shape(stream, outcomes[i].Protection, keyOf(stream.State, e.config.Objects[strings.ToLower(stream.Name)]))
 		}
 	}
+}
+
+// Protections says what the rules on personal data do to objects that are no streams
+// of the run. One that Salesforce refuses to describe is judged by its stand-in.
+func (e *Engine) Protections(ctx context.Context, standIns []*salesforce.Describe) []privacy.Outcome {
+	names := make([]string, len(standIns))
+	for i, standIn := range standIns {
+		names[i] = standIn.Name
+	}
+	outcomes := make([]privacy.Outcome, len(names))
+	var places []int
+	var describes []*salesforce.Describe
+	for i, described := range e.org.Client.Describes(ctx, names, nil) {
+		if described.Err != nil && (!described.Refused || e.org.Client.Halted() != nil) {
+			outcomes[i].Err = undescribed(described.Err)
+			continue
+		}
+		places = append(places, i)
+		describes = append(describes, cmp.Or(described.Describe, standIns[i]))
+	}
+	judged, err := e.guard.Protect(ctx, describes)
+	for n, i := range places {
+		if outcomes[i].Err = err; err == nil {
+			outcomes[i] = judged[n]
+		}
+	}
+	return outcomes
 }
 
 func undescribed(cause error) error { return fmt.Errorf("cannot describe it: %w", cause) }

@@ -86,6 +86,22 @@ func noteStale(state State, field string, goal Goal) State {
 	return state
 }
 
+// WithoutFields returns a state that claims nothing of these fields, in any letter
+// case. It is for fields whose stored values have been changed or removed.
+func (s State) WithoutFields(fields []string) State {
+	s = s.clone()
+	isNamed := func(field, _ string) bool {
+		return slices.ContainsFunc(fields, func(named string) bool { return strings.EqualFold(named, field) })
+	}
+	maps.DeleteFunc(s.Fields, isNamed)
+	maps.DeleteFunc(s.StaleColumns, isNamed)
+	if s.Unfinished != nil && s.Unfinished.Fields != nil {
+		// The part that is done may have filled one of them.
+		s.Unfinished = nil
+	}
+	return s
+}
+
 // respell gives the state's fields the letter case that they have today. To
 // Salesforce, Amount__c and AMOUNT__c are one field.
 func respell(state State, goal Goal) State {
