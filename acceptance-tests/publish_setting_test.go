@@ -22,7 +22,7 @@ func TestTheSettingPublishesAfterASyncAndWhileFollowing(t *testing.T) {
 	eachTarget(t, func(w *world, to target) {
 		w.set(settings{"publish": []string{to.text}, "poll_interval": "PT1S"})
 		ids := w.fill("Account", 3)
-		w.syncAndPublish().exits(0).says("1 written")
+		w.syncAndPublish().exits(0).says(tablesWritten(1))
 		w.requirePublished(to, "Account")
 
 		w.Update("Account", ids[0], simorg.Values{"Name": "before following"})
@@ -92,7 +92,7 @@ func TestATargetsPasswordStaysInTheConfig(t *testing.T) {
 		db.URL + "?schema=refused&password=" + wrong,
 	}})
 	w.fill("Account", 1)
-	written := w.local("sync").exits(exitConfig).says("1 written", "password authentication failed").output()
+	written := w.local("sync").exits(exitConfig).says(tablesWritten(1), "password authentication failed").output()
 	written += w.local("sync", "--json").exits(exitConfig).output()
 	written += w.run("status", "--db", w.db, "--json").exits(0).says("schema=refused").output()
 	require.NoError(t, filepath.WalkDir(w.dir, func(path string, entry fs.DirEntry, err error) error {

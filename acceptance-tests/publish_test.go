@@ -28,6 +28,11 @@ func (p *process) tables() map[string]publish.TableReport {
 	return tables
 }
 
+// metaTables counts those of the schema meta, which go with the objects' tables.
+const metaTables = 6
+
+func tablesWritten(objects int) string { return fmt.Sprint(objects+metaTables, " written") }
+
 type targetStatus struct {
 	publish.Status
 	AgeSeconds *float64 `json:"age_seconds"`
@@ -45,7 +50,7 @@ func TestATargetFollowsTheFileAndACheckProvesIt(t *testing.T) {
 		w.fill("Contact", 2)
 		w.sync()
 		w.ResetLog()
-		w.publish(to).exits(0).says("2 written")
+		w.publish(to).exits(0).says(tablesWritten(2))
 		require.Zero(w.t, w.Count())
 		w.requirePublished(to, "Account", "Contact")
 
@@ -67,7 +72,7 @@ func TestATargetFollowsTheFileAndACheckProvesIt(t *testing.T) {
 
 		w.publish(to).exits(0)
 		w.requirePublished(to, "Account")
-		w.publish(to, "--check").exits(0).says("2 equal")
+		w.publish(to, "--check").exits(0).says(fmt.Sprint(2+metaTables, " equal"))
 	})
 }
 
@@ -150,7 +155,7 @@ func TestATargetThatIsDownFailsThePublishAndStopsNoOther(t *testing.T) {
 	w.fill("Account", 2)
 	w.sync()
 	require.Empty(t, w.targetStatuses())
-	w.publish(down, "--to", up.text).exits(exitTransient).says("cannot be reached", "1 written")
+	w.publish(down, "--to", up.text).exits(exitTransient).says("cannot be reached", tablesWritten(1))
 	w.requirePublished(up, "Account")
 	w.publish(down, "--check").exits(exitTransient)
 

@@ -124,7 +124,7 @@ func TestCommandsReadBesideABusyFollower(t *testing.T) {
 func TestPublishWorksBesideABusyFollower(t *testing.T) {
 	longtest.SkipUnlessAsked(t)
 	eachTarget(t, func(w *world, to target) {
-		w.besideABusyFollower(func() { w.publish(to).exits(0).says("1 written") })
+		w.besideABusyFollower(func() { w.publish(to).exits(0).says(tablesWritten(1)) })
 	})
 }
 

@@ -119,7 +119,7 @@ func (p *publisher) publishFirst(targets []publishTarget, rows int) (samples []s
 	return samples, nil
 }
 
-// runPublish times one run, and returns its report of each table.
+// runPublish times one run, and returns its report of each object's table.
 func (p *publisher) runPublish(address string, flags ...string) (sample, []publish.TableReport, error) {
 	var printed bytes.Buffer
 	s, err := p.pipelineTo(&printed, nil, append([]string{"publish", "--db", p.db(), "--to", address, "--json"}, flags...))
@@ -130,7 +130,8 @@ func (p *publisher) runPublish(address string, flags ...string) (sample, []publi
 	if err := json.Unmarshal(printed.Bytes(), &report); err != nil {
 		return s, nil, err
 	}
-	return s, report.Targets[0].Tables, nil
+	isMeta := func(table publish.TableReport) bool { return strings.HasPrefix(table.Object, "meta.") }
+	return s, slices.DeleteFunc(report.Targets[0].Tables, isMeta), nil
 }
 
 // timePublish fails unless every table has the result, and so many rows were sent in all.

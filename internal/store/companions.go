@@ -120,6 +120,11 @@ func (s *session) ownsCompanion(entry *listedCompanion) bool {
 	return strings.Contains(definition, companionMark)
 }
 
+// ownCompanions returns those of the listed companions that are still ours.
+func (s *session) ownCompanions() []listedCompanion {
+	return slices.DeleteFunc(s.listedCompanions(), func(entry listedCompanion) bool { return !s.ownsCompanion(&entry) })
+}
+
 // companionTables returns the companions that are tables and ours.
 func (s *session) companionTables() (tables []qualifiedName) {
 	for _, entry := range s.listedCompanions() {

@@ -31,6 +31,8 @@ type Draft struct {
 	// catalog is the draft as Contents found it.
 	catalog  *catalog
 	contents SnapshotContents
+	// companions has those that the draft holds.
+	companions snapshotCompanions
 	// unsaved counts the bytes of rows since the last checkpoint.
 	unsaved int64
 }
@@ -41,7 +43,7 @@ func (e *Export) OpenDraft(ctx context.Context, path string) (*Draft, error) {
 }
 
 func (e *Export) attachDraft(ctx context.Context, path, options string) (*Draft, error) {
-	d := &Draft{export: e, path: path, catalog: &catalog{}}
+	d := &Draft{export: e, path: path, catalog: &catalog{}, companions: snapshotCompanions{}}
 	err := d.run(context.WithoutCancel(ctx), func(s *session) {
 		s.execf("ATTACH %s AS %s (TYPE duckdb, %s)", literal(path), draftAlias, options)
 	})
@@ -84,8 +86,11 @@ func (d *Draft) Close() error {
 	return d.run(context.Background(), func(s *session) { s.execUnlimited("DETACH " + draftAlias) })
 }
 
-// Seal stores the tables' notes. If the draft was copied from the file's Bytes, it drops the file's bookkeeping.
+// Seal stores the tables' notes, and the file's views and macros. If the draft was copied from the file's Bytes, it drops the file's bookkeeping.
 func (d *Draft) Seal(ctx context.Context, tables map[string]SnapshotTable, copied bool) error {
+	if err := d.levelCompanions(ctx, copied); err != nil {
+		return err
+	}
 	names := slices.Sorted(maps.Keys(tables))
 	texts := make([]string, len(names))
 	for i, name := range names {
@@ -99,6 +104,7 @@ func (d *Draft) Seal(ctx context.Context, tables map[string]SnapshotTable, copie
 			s.execf("CREATE SCHEMA IF NOT EXISTS %s.%s", draftAlias, notesTable.schema)
 			s.exec(fmt.Sprintf(`CREATE OR REPLACE TABLE %s AS SELECT table_name, (note->>'published_at')::TIMESTAMPTZ AS published_at, note
 				FROM (SELECT %s AS table_name, %[2]s::JSON AS note)`, notesTable.inDraft(), eachText), names, texts)
+			d.listCompanions(s)
 		})
 		s.execUnlimited("CHECKPOINT " + draftAlias) // DETACH would hide its failure
 	})
@@ -120,7 +126,12 @@ func (e *Export) HoldsOnly(ctx context.Context, tables []*ExportTable) (only boo
 		for _, p := range bookkeepingTables {
 			expected[p] = true
 		}
+		companions := s.withMarks(slices.DeleteFunc(s.ownCompanions(), func(entry listedCompanion) bool { return entry.isMeta() }))
 		for _, table := range tables {
+			if table.isMeta() {
+				expected[table.place.folded()] = true
+				continue
+			}
 			if !s.hasOurView(table.place) {
 				return nil
 			}
@@ -130,7 +141,7 @@ func (e *Export) HoldsOnly(ctx context.Context, tables []*ExportTable) (only boo
 		}
 		// A file that the user made, before its first sync, may be in a format that DuckDB 1.x cannot open.
 		s.one(fmt.Sprintf("SELECT coalesce(tags['storage_version'] IN ('v1.0.0+', 'v1.2.0+'), false) FROM duckdb_databases() WHERE database_name = '%s'", alias), &only)
-		only = only && !slices.ContainsFunc(s.objects(alias), func(o SnapshotObject) bool { return !o.isRelation() || !expected[o.place()] })
+		only = only && !slices.ContainsFunc(s.objects(alias), func(o SnapshotObject) bool { return !o.isAmong(expected, companions) })
 		return nil
 	})
 	return only, err

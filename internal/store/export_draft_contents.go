@@ -37,6 +37,11 @@ func (o SnapshotObject) place() qualifiedName { return qualifiedName{o.Schema, o
 
 func (o SnapshotObject) isRelation() bool { return o.Kind == "table" || o.Kind == "view" }
 
+func (o SnapshotObject) isAmong(relations map[qualifiedName]bool, companions snapshotCompanions) bool {
+	_, isCompanion := companions[companionKey{o.place(), !o.isRelation()}]
+	return o.isRelation() && relations[o.place()] || isCompanion && (o.isRelation() || o.Kind == "macro")
+}
+
 // FoldedName is the table's key in SnapshotContents.Tables.
 func (t *ExportTable) FoldedName() string { return fold(t.Name) }
 
@@ -73,24 +78,31 @@ func (d *Draft) Contents(ctx context.Context) (SnapshotContents, error) {
 		s.catalog = s.draftCatalog(objects)
 		d.catalog = s.catalog
 		d.contents = SnapshotContents{Marked: s.table(notesTable).hasAll([]storedColumn{{name: "note", sqlType: jsonType}}), Tables: map[string]SnapshotTable{}}
-		ours := map[qualifiedName]bool{notesTable: d.contents.Marked}
+		ours := map[qualifiedName]bool{notesTable: d.contents.Marked, draftCompanionsTable: d.contents.Marked}
 		if d.contents.Marked {
+			d.companions = s.draftCompanions()
+			metaNames := map[string]bool{}
+			for _, companion := range d.companions {
+				if companion.isMeta() {
+					metaNames[companion.exportName()] = true
+				}
+			}
 			var name, note string
 			s.each("SELECT table_name, note::VARCHAR FROM "+notesTable.inDraft()+" WHERE table_name IS NOT NULL AND note IS NOT NULL", []any{&name, &note}, func() {
 				p := qualifiedName{"main", fold(name)}
 				ours[p] = s.table(p).hasAll(markColumns)
 				ours[p.inSchemaFor("live")] = s.hasOurView(p)
 				ours[p.inSchemaFor("history")] = s.ownsHistory(p)
-				d.contents.Tables[p.name] = SnapshotTable{Note: json.RawMessage(note), Gone: !ours[p]}
+				d.contents.Tables[p.name] = SnapshotTable{Note: json.RawMessage(note), Gone: !ours[p] && !metaNames[p.name]}
 			})
 		}
-		d.contents.Foreign = slices.DeleteFunc(objects, func(o SnapshotObject) bool { return o.isRelation() && ours[o.place()] })
+		d.contents.Foreign = slices.DeleteFunc(objects, func(o SnapshotObject) bool { return o.isAmong(ours, d.companions) })
 	})
 	return d.contents, err
 }
 
 func (s *session) draftCatalog(objects []SnapshotObject) *catalog {
-	c := &catalog{tables: map[qualifiedName]*shape{}, views: map[qualifiedName]string{}}
+	c := &catalog{tables: map[qualifiedName]*shape{}, views: map[qualifiedName]string{}, macros: map[qualifiedName]string{}}
 	for _, object := range objects {
 		if object.Kind == "table" {
 			c.tables[object.place()] = newShape(qualifiedName{object.Schema, object.Name})
@@ -101,6 +113,10 @@ func (s *session) draftCatalog(objects []SnapshotObject) *catalog {
 	var column storedColumn
 	var definition string
 	s.each("SELECT schema_name, view_name, sql FROM duckdb_views()"+here, []any{&p.schema, &p.name, &definition}, func() { c.views[p.folded()] = definition })
+	if slices.ContainsFunc(objects, func(o SnapshotObject) bool { return o.Kind == "macro" }) {
+		s.each("SELECT schema_name, function_name, coalesce(macro_definition, '') FROM duckdb_functions()"+here,
+			[]any{&p.schema, &p.name, &definition}, func() { c.macros[p.folded()] += definition })
+	}
 	s.each("SELECT schema_name, table_name, column_name, data_type FROM duckdb_columns()"+here+" ORDER BY table_oid, column_index",
 		[]any{&p.schema, &p.name, &column.name, &column.sqlType}, func() {
 			if table := c.tables[p.folded()]; table != nil {

@@ -10,7 +10,7 @@ import (
 // shapes returns the definitions of a table of the file and of its history, which is nil if it has none.
 func (t *ExportTable) shapes(ctx context.Context) (table, history *shape, err error) {
 	err = t.export.file.use(ctx, func(s *session) error {
-		table = s.table(t.place)
+		table = s.shapeOf(t.place)
 		if s.ownsHistory(t.place) {
 			history = s.table(t.place.inSchemaFor("history"))
 		}
@@ -20,10 +20,20 @@ func (t *ExportTable) shapes(ctx context.Context) (table, history *shape, err er
 }
 
 // HistoryVersions returns for each table a short text that moves with its history, and is empty if it has none.
+// For a table of the schema meta it moves with the views and macros, so that a change in those alone is published too.
 func (e *Export) HistoryVersions(ctx context.Context, tables []*ExportTable) ([]string, error) {
 	versions := make([]string, len(tables))
 	var scans []string
 	for i, table := range tables {
+		if table.isMeta() {
+			if err := e.file.use(ctx, func(s *session) error {
+				versions[i] = s.definitionsVersion()
+				return nil
+			}); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		_, history, err := table.shapes(ctx)
 		if err != nil {
 			return nil, err
@@ -57,6 +67,10 @@ func (d *Draft) Replace(ctx context.Context, rows ExportRows) error {
 	table, history, err := t.shapes(ctx)
 	if err != nil {
 		return err
+	}
+	if t.isMeta() {
+		defer rows.sent(t.Rows)
+		return d.replaceMeta(ctx, table)
 	}
 	view := t.place.inSchemaFor("live")
 	statements := definition(table)
@@ -162,7 +176,7 @@ func (d *Draft) Read(ctx context.Context, into *Readback) error {
 	err = d.export.run(ctx, func(s *session) {
 		s.catalog = d.catalog
 		switch {
-		case !s.hasOurView(t.place):
+		case !t.isMeta() && !s.hasOurView(t.place):
 			reason = "it lacks its live view"
 		case !s.sameRows(d.history(t), history):
 			reason = "its history is not the file's"

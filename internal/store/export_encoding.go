@@ -31,7 +31,7 @@ func (t *ExportTable) Encoded(encoding Encoding) *ExportTable {
 		addedFlag := sameName(column.Name, flagColumn) && commented && column.Comment == ""
 		return encoding.Spreadsheet && (isMark(column.Name) || addedFlag)
 	})
-	encoded.liveOnly = encoding.Spreadsheet
+	encoded.liveOnly = encoding.Spreadsheet && !t.isMeta()
 	for i, column := range encoded.Columns {
 		encoded.Columns[i] = encoding.apply(column)
 	}

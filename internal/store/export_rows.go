@@ -91,9 +91,9 @@ func (r ExportRows) Count(ctx context.Context) (count int64, err error) {
 
 func (r ExportRows) from() string {
 	if len(r.conditions) == 0 {
-		return "FROM " + r.table.place.String()
+		return "FROM " + r.table.source()
 	}
-	return fmt.Sprintf("FROM %s WHERE %s", r.table.place, strings.Join(r.conditions, " AND "))
+	return fmt.Sprintf("FROM %s WHERE %s", r.table.source(), strings.Join(r.conditions, " AND "))
 }
 
 func (r ExportRows) query() string {

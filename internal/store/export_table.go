@@ -27,6 +27,8 @@ type ExportTable struct {
 
 	export *Export
 	place  qualifiedName
+	// viewRows names the scratch table that has the rows, if place is a view.
+	viewRows string
 	// digest sums up the rows, and endRowID is past the last of them.
 	digest   string
 	endRowID int64
@@ -72,15 +74,17 @@ func exportColumn(stored storedColumn) ExportColumn {
 	return column
 }
 
-// Tables lists, by name, those of our tables that wanted picks.
+// Tables lists, by name, those of our tables that wanted picks, and then those of the schema meta.
 func (e *Export) Tables(ctx context.Context, wanted func(*ExportTable) bool) (tables []*ExportTable, err error) {
 	err = e.file.use(ctx, func(s *session) error {
 		states := s.exportStates()
 		purges := s.purgeNumbers()
+		hasObjects := false
 		for p, stored := range s.currentCatalog().tables {
 			if p.schema != "main" || !s.owns(p) {
 				continue
 			}
+			hasObjects = true
 			table := e.newTable(stored, states[p.name])
 			table.Purge = purges[purgeKey(p)]
 			if wanted(table) {
@@ -88,6 +92,9 @@ func (e *Export) Tables(ctx context.Context, wanted func(*ExportTable) bool) (ta
 			}
 		}
 		slices.SortFunc(tables, func(a, b *ExportTable) int { return strings.Compare(a.Name, b.Name) })
+		if hasObjects {
+			tables = append(tables, e.metaTables(s, wanted)...)
+		}
 		return nil
 	})
 	for some := range slices.Chunk(tables, tablesPerQuery) {
@@ -132,7 +139,7 @@ func (e *Export) newTable(stored *shape, state exportState) *ExportTable {
 // a row's _synced_at. Of one that has none it reads every value.
 func (s *session) takeDigests(tables []*ExportTable) {
 	scans := joined(tables, " UNION ALL ", func(i int, t *ExportTable) string {
-		return fmt.Sprintf("SELECT %d AS i, rowid AS row_id, %s AS h FROM %s", i, t.Stamps().rowHash(storedValue), t.place)
+		return fmt.Sprintf("SELECT %d AS i, rowid AS row_id, %s AS h FROM %s", i, t.Stamps().rowHash(storedValue), t.source())
 	})
 	var i int
 	var found ExportTable

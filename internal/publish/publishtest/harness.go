@@ -59,6 +59,7 @@ func Run(t *testing.T, newHarness func(*testing.T) Harness) {
 		"a table without a key is replaced":            tableWithoutKeyIsReplaced,
 		"an unchanged table is not written":            unchangedTableIsNotWritten,
 		"a purge reaches past the objects of a run":    purgeReachesPastTheObjectsOfARun,
+		"the schema meta goes with the tables":         schemaMetaGoesWithTheTables,
 		"objects limit a run":                          objectsLimitARun,
 		"a check finds tampering and a publish mends":  checkFindsTamperingAndPublishMends,
 		"a check finds what was not published":         checkFindsWhatWasNotPublished,

@@ -65,7 +65,11 @@ func (h *harness) ask(query string) string {
 }
 
 func (h *harness) Read(table string) []publishtest.Row {
-	return publishtest.Query(h.t, attach(h.path, ", READ_ONLY"), "bi.main."+publishtest.Ident(table))
+	source := "bi.main." + publishtest.Ident(table)
+	if name, isMeta := strings.CutPrefix(table, "meta_"); isMeta {
+		source = "bi.meta." + name
+	}
+	return publishtest.Query(h.t, attach(h.path, ", READ_ONLY"), source)
 }
 
 func (h *harness) Revision(string) string {
