@@ -53,7 +53,10 @@ func (c *comparison) Add(_ context.Context, batch *rows.Batch) error {
 
 // sides is the two relations to compare. Each has the columns c0, c1 and so on
 // in the same types, and deleted. org also has seq, and copy has row_id.
-type sides struct{ org, copy string }
+type sides struct {
+	org, copy string
+	types     []sqlType
+}
 
 func (c *comparison) sides(s *session) sides {
 	columns := c.layout.columns
@@ -94,8 +97,9 @@ func (c *comparison) sides(s *session) sides {
 		source = c.segments.read(types)
 	}
 	return sides{
-		org:  fmt.Sprintf("(SELECT seq, %s AS deleted, %s FROM %s)", deleted, strings.Join(read, ", "), source),
-		copy: fmt.Sprintf("(SELECT rowid AS row_id, _deleted_at IS NOT NULL AS deleted, %s FROM %s)", strings.Join(stored, ", "), copySource),
+		types: types,
+		org:   fmt.Sprintf("(SELECT seq, %s AS deleted, %s FROM %s)", deleted, strings.Join(read, ", "), source),
+		copy:  fmt.Sprintf("(SELECT rowid AS row_id, _deleted_at IS NOT NULL AS deleted, %s FROM %s)", strings.Join(stored, ", "), copySource),
 	}
 }
 
@@ -114,15 +118,26 @@ func (c *comparison) Finish(ctx context.Context) (tally rows.Tally, err error) {
 
 // rowHash mixes each column with its position first. DuckDB combines hashes
 // by XOR, which would let some changes cancel out.
-func (c *comparison) rowHash() string {
-	return "hash(" + list(c.layout.columns, func(i int, _ rows.Column) string { return fmt.Sprintf("hash(xor(hash(%s), %d::UBIGINT))", cell(i), i) }) + ")"
+func (both sides) rowHash() string {
+	return "hash(" + list(both.types, func(i int, t sqlType) string {
+		return fmt.Sprintf("hash(xor(hash(%s), %d::UBIGINT))", t.hashArguments(cell(i)), i)
+	}) + ")"
+}
+
+// hashArguments stand for a value in a call of hash. A decimal comes with its
+// sign, since DuckDB gives 0.00 and -0.01 one hash where there are over 18 digits.
+func (t sqlType) hashArguments(value string) string {
+	if whole, scale := t.digits(); whole+scale > 18 {
+		return fmt.Sprintf("%s, %[1]s < 0", value)
+	}
+	return value
 }
 
 func (c *comparison) countRepeats(s *session, both sides, tally *rows.Tally) {
 	s.one(fmt.Sprintf(`SELECT coalesce(sum(greatest(surplus, 0)), 0)::BIGINT, coalesce(sum(greatest(-surplus, 0)), 0)::BIGINT FROM (
 			SELECT sum(side) AS surplus FROM (
 				SELECT %s AS digest, 1 AS side FROM %s WHERE NOT (deleted AND %t) UNION ALL SELECT %[1]s, -1 FROM %[4]s
-			) GROUP BY digest)`, c.rowHash(), both.org, c.reader.db.options.HardDelete, both.copy), &tally.Missing, &tally.Leftover)
+			) GROUP BY digest)`, both.rowHash(), both.org, c.reader.db.options.HardDelete, both.copy), &tally.Missing, &tally.Leftover)
 }
 
 func (c *comparison) listDifferences(s *session, both sides, tally *rows.Tally) {
@@ -134,7 +149,7 @@ func (c *comparison) listDifferences(s *session, both sides, tally *rows.Tally) 
 		c.result = fmt.Sprintf("_sync_comparison%d", c.reader.db.spool.last.Add(1))
 	}
 	const summary = "SELECT c0::VARCHAR AS id, %s, deleted, %s AS stamp, %s AS digest FROM %s"
-	s.execf("CREATE OR REPLACE TEMP TABLE %s AS "+summary, stage, "seq", stamp, c.rowHash(), both.org)
+	s.execf("CREATE OR REPLACE TEMP TABLE %s AS "+summary, stage, "seq", stamp, both.rowHash(), both.org)
 	s.execf("DELETE FROM %s WHERE seq IN (SELECT s.seq FROM %[1]s s JOIN (SELECT id, max(seq) AS latest FROM %[1]s GROUP BY id HAVING count(*) > 1) r ON s.id = r.id AND s.seq < r.latest)", stage)
 	// No index keeps a key from being stored twice. Such a row is stale, and counts once.
 	s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT c0::VARCHAR AS id, max(row_id) AS row_id FROM %s GROUP BY c0 HAVING count(*) > 1", repeatedKeys, both.copy)
@@ -144,7 +159,7 @@ func (c *comparison) listDifferences(s *session, both sides, tally *rows.Tally) 
 					WHEN o.seq IS NULL THEN '%s' WHEN o.digest <> t.digest OR twice.id IS NOT NULL THEN '%s' END AS kind
 			FROM %s o FULL JOIN (`+summary+`) t ON o.id = t.id LEFT JOIN `+repeatedKeys+` twice ON twice.id = t.id
 			WHERE twice.id IS NULL OR twice.row_id = t.row_id
-		) WHERE kind IS NOT NULL`, matches, rows.Missing, rows.Leftover, rows.Stale, stage, "row_id", stamp, c.rowHash(), both.copy)
+		) WHERE kind IS NOT NULL`, matches, rows.Missing, rows.Leftover, rows.Stale, stage, "row_id", stamp, both.rowHash(), both.copy)
 	s.one(fmt.Sprintf("SELECT count(*) FILTER (kind = '%s'), count(*) FILTER (kind = '%s'), count(*) FILTER (kind = '%s') FROM %s",
 		rows.Missing, rows.Stale, rows.Leftover, matches), &tally.Missing, &tally.Stale, &tally.Leftover)
 	c.nameColumns(s, both, tally.Stale)
@@ -152,7 +167,9 @@ func (c *comparison) listDifferences(s *session, both sides, tally *rows.Tally) 
 
 // nameColumns fills the result. Only the stale rows are read again, to find the columns that differ.
 func (c *comparison) nameColumns(s *session, both sides, stale int64) {
-	hashes := list(c.layout.columns, func(i int, _ rows.Column) string { return fmt.Sprintf("(hash(%s) >> 32)::UINTEGER AS %[1]s", cell(i)) })
+	hashes := list(both.types, func(i int, t sqlType) string {
+		return fmt.Sprintf("(hash(%s) >> 32)::UINTEGER AS %s", t.hashArguments(cell(i)), cell(i))
+	})
 	for _, side := range [][3]string{{stage, "seq", both.org}, {storedRows, "row_id", both.copy}} {
 		s.execf("CREATE OR REPLACE TEMP TABLE %s AS SELECT %s, %s FROM %s WHERE %t AND %[2]s IN (SELECT %[2]s FROM %[6]s WHERE kind = '%[7]s')",
 			side[0], side[1], hashes, side[2], stale > 0, matches, rows.Stale)

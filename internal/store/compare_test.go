@@ -67,6 +67,14 @@ func TestComparisonRoundsNothingAndAltersNothing(t *testing.T) {
 	assert.Equal(t, []string{"DECIMAL(18,2)"}, ask(t, db, "SELECT DISTINCT typeof(v) FROM t"))
 }
 
+func TestComparisonTellsZeroFromTheNumberBelow(t *testing.T) {
+	db := open(t, tempPath(t), Options{})
+	w := writer(t, db, valueTable(rows.Decimal, 2))
+	upsert(t, w, "a|123456789012345678901.23", "b|0")
+	_, tally := compare(t, w, "a|123456789012345678901.23", "b|-0.01")
+	assert.Equal(t, rows.Tally{Live: 2, Stale: 1}, tally)
+}
+
 func TestKeylessComparisonCountsRepeats(t *testing.T) {
 	t.Parallel()
 	db := open(t, tempPath(t), Options{})

@@ -201,7 +201,7 @@ func (s *session) sameRows(inDraft, inFile *shape) (same bool) {
 	if !sameColumns(inDraft, inFile) {
 		return inDraft == nil && inFile == nil
 	}
-	digest := fmt.Sprintf("SELECT (count(*), sum(hash(hash(%s)))) FROM ", list(inFile.columns, func(_ int, c storedColumn) string { return ident(c.name) }))
+	digest := fmt.Sprintf("SELECT (count(*), sum(hash(hash(%s)))) FROM ", list(inFile.columns, func(_ int, c storedColumn) string { return c.sqlType.hashArguments(ident(c.name)) }))
 	s.one(fmt.Sprintf("SELECT (%s) IS NOT DISTINCT FROM (%s)", digest+inDraft.fullName.inDraft(), digest+inFile.fullName.String()), &same)
 	return same
 }

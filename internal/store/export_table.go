@@ -178,7 +178,7 @@ func (t *ExportTable) rowHash(value func(int, ExportColumn) string) string {
 			// A target may keep JSON in an order, a spacing and a spelling of numbers of its own.
 			cells = append(cells, fmt.Sprintf(`regexp_replace(json_normalize(%s), '%s', '\1\2\3', 'g')`, value(i, column), wholeNumbers))
 		default:
-			cells = append(cells, value(i, column))
+			cells = append(cells, column.sqlType().hashArguments(value(i, column)))
 		}
 	}
 	return "hash(hash(" + strings.Join(cells, ", ") + "))"
