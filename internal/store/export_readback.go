@@ -68,6 +68,10 @@ func asShapeError(err error) error {
 	return &ShapeError{"it is damaged, or holds values that are not of their columns' types"}
 }
 
+// maxRecordBytes keeps a stray quote from drawing the rest of a file into memory.
+// An object's long text fields have 1,638,400 characters between them.
+const maxRecordBytes = 64 << 20
+
 // AddCSV takes rows in the dialect of ExportRows.WriteCSV.
 func (b *Readback) AddCSV(ctx context.Context, r io.Reader) error {
 	buffer := make([]byte, 0, 64<<10)
@@ -81,6 +85,9 @@ func (b *Readback) AddCSV(ctx context.Context, r io.Reader) error {
 			return err
 		}
 		end := wholeRecords(buffer)
+		if end == 0 && len(buffer) >= maxRecordBytes {
+			return &ShapeError{"it has a quote that is never closed"}
+		}
 		if len(buffer) < pieceBytes || end == 0 {
 			buffer = slices.Grow(buffer, len(buffer))
 			continue
