@@ -32,12 +32,19 @@ var kinds = []kind{
 	{[]string{"iceberg"}, iceberg.Example, iceberg.Parse},
 }
 
-var schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]*:`)
+var (
+	schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]*:`)
+	// laterScheme leaves alone a host and its port.
+	laterScheme = regexp.MustCompile(`[,;\s](?:jdbc:)?([A-Za-z]+)(?:\+\w+)?:\D`)
+)
 
 // Parse reads one target. No error repeats the text, which may hold a password.
 func Parse(text string) (publish.Address, error) {
 	// A JDBC URL is what a BI tool shows, and so what people paste.
 	text = strings.TrimPrefix(strings.TrimSpace(text), "jdbc:")
+	if holdsSeveral(text) {
+		return nil, fault.Configf("a target holds a second one").Fix("Give each its own --to, or its own entry in the setting's list.")
+	}
 	prefix := schemePattern.FindString(text)
 	// SQLAlchemy adds its driver, as in postgresql+psycopg.
 	scheme, _, _ := strings.Cut(strings.ToLower(strings.TrimSuffix(prefix, ":")), "+")
@@ -55,6 +62,13 @@ func Parse(text string) (publish.Address, error) {
 		return nil, fault.Configf("a target in S3 does not name its format").Fix("Write it like parquet:s3://BUCKET/PREFIX.")
 	}
 	return nil, fault.Configf("%q is no kind of target", prefix).Fix("Write it like one of %s.", strings.Join(examples, ", "))
+}
+
+// holdsSeveral finds a list, which would pass for one odd path, with any password in it.
+func holdsSeveral(text string) bool {
+	return slices.ContainsFunc(laterScheme.FindAllStringSubmatch(text, -1), func(match []string) bool {
+		return slices.ContainsFunc(kinds, func(k kind) bool { return slices.Contains(k.schemes, strings.ToLower(match[1])) })
+	})
 }
 
 // ParseAll reads several targets, and keeps one of any that are the same.
