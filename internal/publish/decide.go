@@ -33,6 +33,15 @@ func refusal(held Held, org string) error {
 	return held.Refusal
 }
 
+// hasOtherShape tells of a column that has left the file and is still in the target,
+// which a comparison of the file's columns does not read.
+func hasOtherShape(held Held, table *Table) bool {
+	keyless := *table
+	keyless.Key = ""
+	shape := held.Record.Shape
+	return shape != "" && shape != table.Shape() && shape != keyless.Shape()
+}
+
 // worthPatching is false once a patch would be slower than a new table.
 func worthPatching(changed, removed, rows int64) bool {
 	const alwaysCheap = 10_000

@@ -69,6 +69,12 @@ type tableJob struct {
 }
 
 func (j *tableJob) do(ctx context.Context) error {
+	// Whatever has taken the table's place, the target is not equal to the file.
+	if j.run.Check && errors.Is(j.held.Refusal, errNotOurs) {
+		j.report.Result = Different
+		j.report.Reason = errors.Unwrap(j.held.Refusal).Error()
+		return nil
+	}
 	if err := refusal(j.held, j.run.org); err != nil {
 		return err
 	}
@@ -215,6 +221,8 @@ func (j *tableJob) check(ctx context.Context) error {
 	switch {
 	case needsPurge(j.held, j.table):
 		j.report.Reason = "it still has the bytes of what was erased or scrubbed in the file"
+	case found.Missing+found.Different+found.Extra == 0 && hasOtherShape(j.held, j.table):
+		j.report.Reason = "the file's columns have changed since the last publish"
 	case found.Missing+found.Different+found.Extra == 0:
 		j.report.Result = Equal
 	case !j.held.Disturbed && j.held.Record.Version != j.table.Version():

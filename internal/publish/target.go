@@ -21,6 +21,7 @@ package publish
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -145,9 +146,11 @@ type Change struct {
 	Purge bool
 }
 
+var errNotOurs = errors.New("was not made by this program")
+
 // NotOurs is the Refusal for a name that something else has. kind is a word like table, view or file.
 func NotOurs(kind, name string) error {
-	return fault.Configf("the %s %s was not made by this program and is left as it is", kind, name).
+	return fault.Configf("the %s %s %w and is left as it is", kind, name, errNotOurs).
 		Fix("Rename or remove the %s, publish somewhere else, or leave the object out with --objects.", kind)
 }
 

@@ -63,6 +63,7 @@ func Run(t *testing.T, newHarness func(*testing.T) Harness) {
 		"objects limit a run":                          objectsLimitARun,
 		"a check finds tampering and a publish mends":  checkFindsTamperingAndPublishMends,
 		"a check finds what was not published":         checkFindsWhatWasNotPublished,
+		"a check tells zero from the number below":     checkTellsZeroFromTheNumberBelow,
 		"a user's table is left alone":                 usersTableIsLeftAlone,
 		"a user's table in our place is left alone":    usersTableInOurPlaceIsLeftAlone,
 		"an interruption leaves each table whole":      interruptionLeavesEachTableWhole,

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/publish"
+	"source-salesforce/internal/rows"
 )
 
 // These tests meddle with the target or with the run.
@@ -46,6 +47,22 @@ func checkFindsWhatWasNotPublished(t *trial) {
 	found := checked["account"]
 	require.Equal(t, []int64{3, 2, 1}, []int64{found.Missing, found.Different, found.Extra})
 	t.publish()
+
+	t.file.Exec("ALTER TABLE account DROP COLUMN name")
+	_, err = t.run(t.Context(), publish.Options{Check: true})
+	require.ErrorIs(t, err, publish.ErrDiffers, "the target still has the column's values")
+	t.publish()
+}
+
+func checkTellsZeroFromTheNumberBelow(t *trial) {
+	table := Plain("account", rows.Column{Name: "amount", Kind: rows.Decimal, Scale: 2})
+	t.file.Upsert(table, []string{ID(0), "false", "a", "123456789012345678901.23"}, []string{ID(1), "false", "b", "0"})
+	t.publish()
+	t.file.Exec("UPDATE account SET amount = -0.01 WHERE amount = 0")
+	checked, err := t.run(t.Context(), publish.Options{Check: true})
+	require.ErrorIs(t, err, publish.ErrDiffers)
+	require.Equal(t, []string{ID(1)}, checked["account"].Keys)
+	t.publish()
 }
 
 func usersTableIsLeftAlone(t *trial) {
@@ -80,6 +97,10 @@ func (t *trial) requireRefused(table string) {
 		require.ErrorContains(t, err, table)
 		require.Contains(t, published[table].Error, "not made by this program")
 		require.Equal(t, []Row{{"note": new("mine")}}, t.Read(table))
+
+		checked, err := t.run(t.Context(), publish.Options{Check: true})
+		require.ErrorIs(t, err, publish.ErrDiffers)
+		require.Contains(t, checked[table].Reason, "not made by this program")
 	}
 }
 
