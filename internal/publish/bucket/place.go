@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -81,7 +82,10 @@ func (p *place) Stamps(ctx context.Context, names ...string) (map[string]folder.
 			if object.Err != nil {
 				return object.Err
 			}
-			stamps[strings.TrimPrefix(object.Key, p.key(""))] = stampOf(object.Size, object.ETag)
+			// The prefix may hold any number of the user's objects.
+			if name := strings.TrimPrefix(object.Key, p.key("")); slices.Contains(names, name) {
+				stamps[name] = stampOf(object.Size, object.ETag)
+			}
 		}
 		// A cancelled listing ends as if it were whole.
 		return ctx.Err()
