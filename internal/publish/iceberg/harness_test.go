@@ -18,6 +18,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/publish"
 	"source-salesforce/internal/publish/publishtest"
 	"source-salesforce/internal/testservers"
@@ -153,6 +154,12 @@ func (h *harness) Backup() (restore func()) {
 			h.python("point", name, fmt.Sprint(held.CurrentSnapshot().SnapshotID), string(properties))
 		}
 	}
+}
+
+func TestAKillLeavesTheLastPublish(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
+	t.Parallel()
+	publishtest.Kills(t, Parse, func(t *testing.T) publishtest.Harness { return newHarness(t) }, func(publishtest.Harness) {})
 }
 
 func TestSuite(t *testing.T) {

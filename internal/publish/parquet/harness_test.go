@@ -37,6 +37,14 @@ func TestAKillLeavesTheLastPublish(t *testing.T) {
 	})
 }
 
+func TestAKillLeavesTheLastPublishInS3(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
+	t.Parallel()
+	publishtest.Kills(t, Parse, func(t *testing.T) publishtest.Harness { return inS3(t) }, func(h publishtest.Harness) {
+		require.ElementsMatch(t, []string{"account.parquet", ledger}, h.(*harness).names())
+	})
+}
+
 const ledger = ".source-salesforce/parquet.json"
 
 // files reaches a target's files by name.

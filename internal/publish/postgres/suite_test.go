@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/logs"
+	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/publish"
 	"source-salesforce/internal/publish/publishtest"
 	"source-salesforce/internal/testservers"
@@ -21,6 +22,14 @@ import (
 func TestPassesTheSuiteOfAllTargets(t *testing.T) {
 	t.Parallel()
 	publishtest.Run(t, func(t *testing.T) publishtest.Harness { return newHarness(t) })
+}
+
+func TestAKillLeavesTheLastPublish(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
+	t.Parallel()
+	publishtest.Kills(t, Parse, func(t *testing.T) publishtest.Harness { return newHarness(t) }, func(h publishtest.Harness) {
+		require.Equal(t, "account", h.(*harness).sql("SELECT tablename FROM pg_tables WHERE schemaname = 'salesforce'"))
+	})
 }
 
 // harness reaches a database of its own through psql.
