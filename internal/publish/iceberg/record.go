@@ -41,13 +41,18 @@ func positionOf(held *table.Table) position {
 	return at
 }
 
+func recordIn(properties map[string]string) (stored storedRecord, err error) {
+	err = json.Unmarshal([]byte(properties[recordProperty]), &stored)
+	return stored, err
+}
+
 // judge says what a table with these properties, at this position, holds.
 func judge(name string, properties map[string]string, at position) publish.Held {
 	if properties[createdProperty] == "" {
 		return publish.Held{Refusal: publish.NotOurs("Iceberg table", name)}
 	}
-	var stored storedRecord
-	if json.Unmarshal([]byte(properties[recordProperty]), &stored) != nil {
+	stored, err := recordIn(properties)
+	if err != nil {
 		return publish.Held{Exists: true}
 	}
 	// A user's copy of one of our tables may have taken its properties along.

@@ -49,6 +49,29 @@ func canBecome(from, to iceberg.Type) bool {
 	return from.Equals(to) || wasDecimal && isDecimal && narrow.Scale() == wide.Scale() && narrow.Precision() < wide.Precision()
 }
 
+// usersColumns returns those that somebody has added since the last publish, and that the next would drop.
+func usersColumns(held *table.Table, wanted []publish.Column) []iceberg.NestedField {
+	stored, _ := recordIn(held.Properties()) // without a record, the table is as it was made
+	schemas := held.Metadata().Schemas()
+	published := slices.IndexFunc(schemas, func(schema *iceberg.Schema) bool { return schema.ID == stored.Schema })
+	return slices.DeleteFunc(slices.Clone(held.Schema().Fields()), func(field iceberg.NestedField) bool {
+		wasPublished := published >= 0 && field.ID <= schemas[published].HighestFieldID()
+		return wasPublished || slices.ContainsFunc(wanted, func(column publish.Column) bool { return column.Name == field.Name })
+	})
+}
+
+// hasValues is false only where a file's counts show that it has nothing but nulls in a field, or lacks it.
+func hasValues(file iceberg.DataFile, field iceberg.NestedField) bool {
+	if _, nested := field.Type.(iceberg.NestedType); nested {
+		return true
+	}
+	values, counted := file.ValueCounts()[field.ID]
+	if _, stored := file.ColumnSizes()[field.ID]; !counted {
+		return stored || len(file.ColumnSizes()) == 0
+	}
+	return values > file.NullValueCounts()[field.ID]
+}
+
 // evolveSchema gives the table these columns, in this order. A column that cannot
 // take its new type is dropped and added again, so its rows have to be written again too.
 func evolveSchema(transaction *table.Transaction, current *iceberg.Schema, columns []publish.Column) error {

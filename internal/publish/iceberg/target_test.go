@@ -172,6 +172,21 @@ func TestAnotherWritersCommitIsUndoneByAPlainPublish(t *testing.T) {
 	}
 }
 
+func TestAColumnWithValuesOfTheUsersIsNotDropped(t *testing.T) {
+	tr := newTrial(t)
+	tr.withHistory()
+	tr.python("add_column", "account")
+	tr.python("fill_column", "account")
+
+	published, err := tr.run(tr.at(tr.server.URL, ""), publish.Options{})
+	require.Error(t, err)
+	assert.Contains(t, published["account"].Error, "the column account.theirs was not made by this program")
+	assert.Equal(t, "mine", *tr.Read("account")[0]["theirs"])
+
+	tr.python("drop_column", "account")
+	assert.Equal(t, publish.Replaced, tr.publish("").Result)
+}
+
 func TestDeleteFilesAreFoundAndLeftBehind(t *testing.T) {
 	tr := newTrial(t)
 	tr.withHistory()

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -88,6 +89,11 @@ func (t *target) update(ctx context.Context, held *table.Table, change *publish.
 	damaged := isDamage(err)
 	if err != nil && !damaged {
 		return nil, err
+	}
+	for _, field := range usersColumns(held, change.Table.Columns) {
+		if damaged || slices.ContainsFunc(files, func(file iceberg.DataFile) bool { return hasValues(file, field) }) {
+			return nil, publish.NotOurs("column", change.Table.Name+"."+field.Name)
+		}
 	}
 	return t.replaceFiles(ctx, held, change, files, damaged)
 }

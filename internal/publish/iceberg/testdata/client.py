@@ -66,6 +66,15 @@ def add_column(table):
     table.update_schema().add_column("theirs", StringType()).commit()
 
 
+def fill_column(table):
+    rows = table.scan().to_arrow()
+    table.overwrite(rows.set_column(rows.schema.get_field_index("theirs"), "theirs", pa.array(["mine"] * len(rows))))
+
+
+def drop_column(table):
+    table.update_schema().delete_column("theirs").commit()
+
+
 def blank_column(table):
     table.update_schema().delete_column("name").commit()
     table.update_schema().add_column("name", StringType()).commit()
