@@ -22,7 +22,7 @@ import (
 
 // Beside FILE, the folder FILE.publish has a folder of notes for each target, with these in it.
 const (
-	notesSuffix = ".publish"
+	notesSuffix = store.NotesSuffix
 	statusFile  = "status.json"
 	lockFile    = "lock"
 	scratchDir  = "work"

@@ -73,7 +73,10 @@ func (r *run) execute(ctx context.Context, path string) {
 	}
 	defer r.notes.close()
 	began := time.Now()
-	r.report.conclude(r.withFile(ctx, path))
+	if err = r.withSummary(ctx, path); errors.Is(err, errFileNeeded) {
+		err = r.withFile(ctx, path)
+	}
+	r.report.conclude(err)
 	if ctx.Err() == nil || r.report.err == nil {
 		r.notes.record(&r.report, r.Options, began)
 	}
@@ -85,17 +88,36 @@ func (r *run) withFile(ctx context.Context, path string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	if r.org, err = file.Org(ctx); err != nil {
-		return err
-	}
 	tables, err := chooseTables(ctx, file, r.Objects)
 	if err != nil {
+		return err
+	}
+	err = r.withTarget(ctx, file, tables, r.workOn)
+	if err == nil && !r.Check && r.report.Count(Failed) == 0 {
+		r.saveSummary(ctx, file, tables)
+	}
+	return err
+}
+
+// withTarget opens the target, and gives work the tables in its encoding, with what it holds of each.
+func (r *run) withTarget(ctx context.Context, file *store.Export, tables []*Table, work func(context.Context, []*Table, []Held) error) (err error) {
+	if r.org, err = file.Org(ctx); err != nil {
 		return err
 	}
 	if r.target, err = r.address.Open(ctx, Session{ReadOnly: r.Check, File: file, Log: r.Log}); err != nil {
 		return err
 	}
-	return errors.Join(r.workOn(ctx, tables), r.target.Close())
+	defer func() { err = errors.Join(err, r.target.Close()) }()
+	encoded := make([]*Table, len(tables))
+	for i, table := range tables {
+		encoded[i] = table.Encoded(r.target.Traits().Encoding)
+	}
+	held, err := r.target.List(ctx, encoded)
+	if err != nil {
+		return err
+	}
+	encoded, held = r.withoutClean(encoded, held)
+	return work(ctx, encoded, held)
 }
 
 // chooseTables fails for a pattern that fits no table, since a typo must not pass for a publish.

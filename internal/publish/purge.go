@@ -82,5 +82,5 @@ func clearNotesIn(dir string) error {
 	if locked, err := lock.TryLock(); !locked {
 		return err
 	}
-	return errors.Join(os.RemoveAll(filepath.Join(dir, scratchDir)), os.RemoveAll(filepath.Join(dir, stampsDir)), lock.Unlock())
+	return errors.Join(os.RemoveAll(filepath.Join(dir, scratchDir)), os.RemoveAll(filepath.Join(dir, stampsDir)), os.RemoveAll(filepath.Join(dir, summaryFile)), lock.Unlock())
 }

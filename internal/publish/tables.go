@@ -14,19 +14,10 @@ import (
 )
 
 // workOn publishes or checks the tables side by side. It returns only a failure of the target as a whole.
-func (r *run) workOn(ctx context.Context, tables []*Table) error {
-	traits := r.target.Traits()
-	for i, table := range tables {
-		tables[i] = table.Encoded(traits.Encoding)
-	}
-	held, err := r.target.List(ctx, tables)
-	if err != nil {
-		return err
-	}
-	tables, held = r.withoutClean(tables, held)
+func (r *run) workOn(ctx context.Context, tables []*Table, held []Held) error {
 	r.report.Tables = make([]TableReport, len(tables))
 	var group errgroup.Group
-	group.SetLimit(max(traits.Parallel, 1))
+	group.SetLimit(max(r.target.Traits().Parallel, 1))
 	for i, table := range tables {
 		report := &r.report.Tables[i]
 		*report = TableReport{Object: table.Object, Table: table.Name, Rows: table.Rows}
@@ -39,7 +30,7 @@ func (r *run) workOn(ctx context.Context, tables []*Table) error {
 		})
 	}
 	_ = group.Wait() // each table has its own error
-	err = r.commit(ctx)
+	err := r.commit(ctx)
 	if r.report.Count(Failed) > 0 && ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -58,6 +49,10 @@ func (r *run) commit(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+func (r *run) actionFor(table *Table, held Held) action {
+	return decide(held, table.Version(), r.notes.suspects(table.Name) || needsPurge(held, table))
 }
 
 // tableJob is the work on one table of one target.
@@ -84,7 +79,7 @@ func (j *tableJob) do(ctx context.Context) error {
 	if j.run.Check {
 		return j.check(ctx)
 	}
-	chosen := decide(j.held, j.table.Version(), j.run.notes.suspects(j.table.Name) || needsPurge(j.held, j.table))
+	chosen := j.run.actionFor(j.table, j.held)
 	if chosen == leave {
 		j.report.Result = Unchanged
 		return nil

@@ -38,4 +38,5 @@
 //   - If the file has changed when a writer takes it again, all that was cached
 //     about it is read anew. If its states have, nothing is written until the
 //     caller has read those again too (revision.go).
+//   - Whether any table has changed can be told without attaching the file (edition.go).
 package store

@@ -26,6 +26,12 @@ type Export struct {
 	original, originalLog *os.File
 	lastName              atomic.Int64
 
+	edition string
+	// histories has what HistoryVersions has answered, by table.
+	histories map[string]string
+	// recalled takes the place of the file in an Export that RecallExport made.
+	recalled *summary
+
 	// turn admits one statement at a time, since each may hold a row group of long
 	// cells for every thread. It also guards memoryMB.
 	turn     turn
@@ -39,12 +45,10 @@ func OpenExport(ctx context.Context, path, scratchDir string, log logs.Logger) (
 		return nil, err
 	}
 	for {
-		f, err := newFile(ctx, path, scratchDir, Options{Schema: "main", ReadOnly: true, Snapshot: true, LockWait: defaultLockWait, Log: log})
+		e, err := newExport(ctx, path, scratchDir, log)
 		if err != nil {
 			return nil, explain(path, err)
 		}
-		// Blocks are read once, so a cache as large as a writer's would only be filled.
-		e := &Export{file: f, turn: newTurn(), memoryMB: f.memoryMB * 3 / 4}
 		replaced, err := e.attach(ctx)
 		if err == nil && !replaced {
 			return e, nil
@@ -53,6 +57,15 @@ func OpenExport(ctx context.Context, path, scratchDir string, log logs.Logger) (
 			return nil, explain(path, err)
 		}
 	}
+}
+
+func newExport(ctx context.Context, path, scratchDir string, log logs.Logger) (*Export, error) {
+	f, err := newFile(ctx, path, scratchDir, Options{Schema: "main", ReadOnly: true, Snapshot: true, LockWait: defaultLockWait, Log: log})
+	if err != nil {
+		return nil, err
+	}
+	// Blocks are read once, so a cache as large as a writer's would only be filled.
+	return &Export{file: f, turn: newTurn(), memoryMB: f.memoryMB * 3 / 4, histories: map[string]string{}}, nil
 }
 
 // ExistingPath returns the one name that every path to a DuckDB file shares.
@@ -73,6 +86,7 @@ func (e *Export) attach(ctx context.Context) (replaced bool, err error) {
 	if e.originalLog, err = os.Open(e.file.path + walSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
+	e.edition = editionOf(e.original).Edition
 	opened, openedErr := e.original.Stat()
 	named, namedErr := os.Stat(e.file.path)
 	return !os.SameFile(opened, named), errors.Join(openedErr, namedErr)
@@ -89,6 +103,9 @@ func (e *Export) Close() error {
 
 // Org returns the Id of the org that filled the file, or "" if the file notes none.
 func (e *Export) Org(ctx context.Context) (id string, err error) {
+	if e.recalled != nil {
+		return e.recalled.Org, nil
+	}
 	err = e.file.use(ctx, func(s *session) error {
 		id = s.setting("org_id")
 		return nil

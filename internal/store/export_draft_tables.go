@@ -25,6 +25,10 @@ func (e *Export) HistoryVersions(ctx context.Context, tables []*ExportTable) ([]
 	versions := make([]string, len(tables))
 	var scans []string
 	for i, table := range tables {
+		if e.recalled != nil {
+			versions[i] = e.recalled.Histories[table.FoldedName()]
+			continue
+		}
 		if table.isMeta() {
 			if err := e.file.use(ctx, func(s *session) error {
 				versions[i] = s.definitionsVersion()
@@ -56,6 +60,7 @@ func (e *Export) HistoryVersions(ctx context.Context, tables []*ExportTable) ([]
 	}
 	for i, digest := range digests {
 		versions[i] += digest
+		e.histories[tables[i].FoldedName()] = versions[i]
 	}
 	return versions, nil
 }

@@ -54,6 +54,8 @@ type file struct {
 	// outdated is set from when a writer finds another revision until it has read the states again.
 	outdated bool
 	idle     idleWork
+	// edition is nil unless a writer follows it.
+	edition  *followedEdition
 	lastUse  time.Time
 	memoryMB int
 	catalog  *catalog
@@ -127,8 +129,12 @@ func (f *file) attach(ctx context.Context, mode access) error {
 		s.refresh()
 		s.checkRevision()
 	}
+	if mode == forWriting {
+		s.followEdition()
+	}
 	if s.err != nil {
 		s.execAlways("DETACH " + alias)
+		f.dropEdition()
 		f.access = detached
 	}
 	return explain(f.path, s.err)
@@ -166,12 +172,17 @@ func (f *file) detach() error {
 	wrote := f.access == forWriting
 	if wrote {
 		f.revision = s.readRevision()
-		s.checkpoint() // DETACH would hide its failure
+		s.keepingEdition(func() bool {
+			s.checkpoint() // DETACH would hide its failure
+			return true
+		})
+		s.noteEdition()
 	}
 	if f.options.Share {
 		s.currentCatalog() // for refresh to compare with
 	}
 	s.execAlways("DETACH " + alias)
+	f.dropEdition()
 	f.access = detached
 	f.released = f.opened
 	if info, _ := os.Stat(f.path); wrote && os.SameFile(f.opened, info) {

@@ -121,6 +121,7 @@ func (l *load) closeOrphanedVersions() {
 	if orphans == 0 {
 		return
 	}
+	l.versioned = true
 	now := s.nextSyncedAt()
 	end := fmt.Sprintf("greatest(%s, _valid_from + INTERVAL 1 MICROSECOND)", now)
 	s.execf(`INSERT INTO %s SELECT * REPLACE ('true' AS %s, %s AS _synced_at, %[3]s AS _deleted_at, %s AS _deleted_by, %s AS _valid_from)
@@ -140,6 +141,7 @@ func (l *load) addVersions(syncedAt string) {
 // start of the version before, when the change was seen.
 func (l *load) addVersionsFrom(source string) {
 	s, history := l.s, l.history.fullName
+	l.versioned = true
 	stamp := "NULL::TIMESTAMPTZ"
 	if l.cursor >= 0 && l.target.column(l.table.Cursor).sqlType == timestampTZ {
 		stamp = "t." + ident(l.table.Cursor)

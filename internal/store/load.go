@@ -38,6 +38,13 @@ type load struct {
 	changes Changes
 	// replaced counts the stored rows that were replaced or removed.
 	replaced int64
+	// versioned is set once the history has been given a version.
+	versioned bool
+}
+
+// changedAnyRow reports whether run may have changed the table or its history.
+func (l *load) changedAnyRow() bool {
+	return l.changes != Changes{} || l.replaced > 0 || l.endsReplacement || l.versioned
 }
 
 // plan works out which table takes the rows, and how it has to change.

@@ -162,25 +162,32 @@ func (s *session) commit(round []*pendingWrites) []*load {
 	if swaps {
 		transaction = s.checkpointed
 	}
-	transaction(func() {
-		s.noteWrittenTables(loads)
-		var waste int64
-		fillsRowGroup := false
-		for _, l := range loads {
-			l.run()
-			waste += l.replaced * l.rowBytes()
-			fillsRowGroup = fillsRowGroup || l.changes.Written-l.replaced >= rowGroupRows
-		}
-		s.saveStates(statesOf(loads))
-		s.registerRows(loads)
-		s.saveEntries()
-		if !fillsRowGroup {
-			waste += commitWaste
-		}
-		s.addWaste(waste)
-		s.exec("DROP TABLE IF EXISTS " + strings.Join(scratchTables, "; DROP TABLE IF EXISTS "))
+	s.keepingEdition(func() bool {
+		registered := !s.hasUnsavedEntries()
+		transaction(func() { s.runLoads(loads) })
+		return registered && !slices.ContainsFunc(loads, (*load).changedAnyRow)
 	})
 	return loads
+}
+
+// runLoads stores the rows and states, within the caller's transaction.
+func (s *session) runLoads(loads []*load) {
+	s.noteWrittenTables(loads)
+	var waste int64
+	fillsRowGroup := false
+	for _, l := range loads {
+		l.run()
+		waste += l.replaced * l.rowBytes()
+		fillsRowGroup = fillsRowGroup || l.changes.Written-l.replaced >= rowGroupRows
+	}
+	s.saveStates(statesOf(loads))
+	s.registerRows(loads)
+	s.saveEntries()
+	if !fillsRowGroup {
+		waste += commitWaste
+	}
+	s.addWaste(waste)
+	s.exec("DROP TABLE IF EXISTS " + strings.Join(scratchTables, "; DROP TABLE IF EXISTS "))
 }
 
 func statesOf(loads []*load) (states []streamState) {

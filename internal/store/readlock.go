@@ -28,7 +28,7 @@ func (l *readLock) take(path string) (err error) {
 	if !hasReadLocks {
 		return errors.ErrUnsupported
 	}
-	if l.file == nil || !l.isOn(path) {
+	if l.file == nil || !isAtItsPath(l.file) {
 		_ = l.release() // nothing was written to it
 		if l.file, err = os.OpenFile(path, l.flag, 0); err != nil {
 			return err
@@ -37,12 +37,6 @@ func (l *readLock) take(path string) (err error) {
 	err = lockForReading(l.file)
 	l.held = err == nil
 	return err
-}
-
-func (l *readLock) isOn(path string) bool {
-	locked, lockedErr := l.file.Stat()
-	named, namedErr := os.Stat(path)
-	return lockedErr == nil && namedErr == nil && os.SameFile(locked, named)
 }
 
 func (l *readLock) release() error {

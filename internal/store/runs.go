@@ -27,7 +27,10 @@ func (db *DB) RecordRun(ctx context.Context, run Run) error {
 	run.Error = strings.ToValidUTF8(run.Error, "?")
 	err := db.file.use(ctx, func(s *session) error {
 		if !s.keepIdleRun(run) {
-			s.transaction(func() { s.saveRuns([]Run{run}) })
+			s.keepingEdition(func() bool {
+				s.transaction(func() { s.saveRuns([]Run{run}) })
+				return true
+			})
 		}
 		return nil
 	})

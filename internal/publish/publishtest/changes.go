@@ -152,12 +152,13 @@ func unchangedTableIsNotWritten(t *trial) {
 	t.file.Upsert(account, Numbered(0, 5, "first")...)
 	t.file.Upsert(contact)
 	t.publish()
-	before := t.Revision("account")
+	before, summary := t.Revision("account"), t.summary()
 	t.file.Upsert(account, Numbered(0, 5, "first")...)
 	for _, report := range t.publish() {
 		require.Equal(t, publish.Unchanged, report.Result)
 	}
 	require.Equal(t, before, t.Revision("account"))
+	require.True(t, os.SameFile(summary, t.summary()), "the file was read again")
 
 	t.file.Upsert(contact, Numbered(0, 1, "first")...)
 	require.Equal(t, publish.Unchanged, t.publish()["account"].Result)

@@ -3,12 +3,16 @@ package publishtest
 import (
 	"context"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/publish"
+	"source-salesforce/internal/store"
 )
 
 // trial is one test of the suite: a file and a target.
@@ -57,6 +61,16 @@ func (t *trial) publish(objects ...string) reports {
 	checked, err := t.run(t.Context(), publish.Options{Objects: objects, Check: true})
 	require.NoError(t, err, "%+v", checked)
 	return published
+}
+
+// summary looks at the note that every publish replaces, unless it has had no need to read the file.
+func (t *trial) summary() fs.FileInfo {
+	paths, err := filepath.Glob(filepath.Join(t.file.Path+store.NotesSuffix, "*", "summary"))
+	require.NoError(t, err)
+	require.Len(t, paths, 1)
+	info, err := os.Stat(paths[0])
+	require.NoError(t, err)
+	return info
 }
 
 // expectation is what a target should hold of a table, as of one moment of the file.
