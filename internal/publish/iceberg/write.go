@@ -29,6 +29,9 @@ func (t *target) Write(ctx context.Context, change *publish.Change) error {
 				return err
 			}
 		}
+		if err := spareUsersColumns(ctx, held, change.Table); err != nil {
+			return err
+		}
 		write := t.update
 		if change.Purge && change.Held.Exists {
 			write = t.purge
@@ -39,6 +42,20 @@ func (t *target) Write(ctx context.Context, change *publish.Change) error {
 		t.remember(name, held)
 		return nil
 	})
+}
+
+// spareUsersColumns refuses a write that would drop a column in which somebody else may have values.
+func spareUsersColumns(ctx context.Context, held *table.Table, wanted *publish.Table) error {
+	for _, field := range usersColumns(held, wanted.Columns) {
+		files, err := dataFiles(ctx, held)
+		if isDamage(err) || slices.ContainsFunc(files, func(file iceberg.DataFile) bool { return hasValues(file, field) }) {
+			return publish.NotOurs("column", wanted.Name+"."+field.Name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // create makes a table with no snapshot. Only then does the catalog say where its files go.
@@ -89,11 +106,6 @@ func (t *target) update(ctx context.Context, held *table.Table, change *publish.
 	damaged := isDamage(err)
 	if err != nil && !damaged {
 		return nil, err
-	}
-	for _, field := range usersColumns(held, change.Table.Columns) {
-		if damaged || slices.ContainsFunc(files, func(file iceberg.DataFile) bool { return hasValues(file, field) }) {
-			return nil, publish.NotOurs("column", change.Table.Name+"."+field.Name)
-		}
 	}
 	return t.replaceFiles(ctx, held, change, files, damaged)
 }
