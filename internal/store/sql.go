@@ -29,9 +29,9 @@ const eachText = "unnest(?::VARCHAR[])"
 
 func ident(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-func literal(text string) string {
-	return "'" + strings.NewReplacer("'", "''", "\x00", "").Replace(text) + "'"
-}
+var literalEscapes = strings.NewReplacer("'", "''", "\x00", "")
+
+func literal(text string) string { return "'" + literalEscapes.Replace(text) + "'" }
 
 func timeLiteral(t time.Time) string {
 	return "TIMESTAMPTZ '" + t.UTC().Format("2006-01-02 15:04:05.000000Z") + "'"
