@@ -106,7 +106,7 @@ func choose(row Row, subject Value, rest []*Formula) Value {
 		if failed(candidate) {
 			return candidate
 		}
-		if !blank(subject) && !blank(candidate) && order(subject, candidate) == 0 {
+		if subject != nil && candidate != nil && order(subject, candidate) == 0 {
 			return rest[1].Evaluate(row)
 		}
 	}

@@ -81,10 +81,7 @@ func comparison(less, equal, greater bool) func(Row, arguments) Value {
 	return func(_ Row, a arguments) Value {
 		_, isText := a[0].(string)
 		ranks := less != greater
-		switch {
-		case isText && ranks && (blank(a[0]) || blank(a[1])):
-			return false
-		case !isText && (a[0] == nil || a[1] == nil):
+		if (ranks || !isText) && (blank(a[0]) || blank(a[1])) {
 			return nil
 		}
 		result := order(a[0], a[1])
