@@ -101,7 +101,7 @@ func (c Compiler) compile(object, name string) (*Formula, *Unsupported) {
 	f.Field = field
 	f.Table = table
 	f.Value, f.Matches = result(computed, field)
-	if layersOf(f.Value, f.Matches) > maxLayers {
+	if max(layersOf(f.Value), layersOf(f.Matches)) > maxLayers {
 		return nil, pastLimit(maxLayers, "steps that each build on the one before")
 	}
 	return f, nil

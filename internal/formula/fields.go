@@ -38,7 +38,12 @@ func (c *compilation) reference(reference Reference, in scope) (value, *Unsuppor
 			return value{}, refusal
 		}
 	}
-	field, refusal := c.lookUp(at, path[len(path)-1].Name)
+	name := path[len(path)-1].Name
+	if at.object == "Account" && name == "Account" {
+		// A person account repeats Contact's formulas, and spells their AccountId so.
+		name = "Id"
+	}
+	field, refusal := c.lookUp(at, name)
 	if refusal != nil {
 		return value{}, refusal
 	}

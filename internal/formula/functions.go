@@ -23,8 +23,8 @@ var functions = map[string][]form{
 	">":  {comparison(">")},
 	">=": {comparison(">=")},
 
-	"AND":        {lazy("(b)", connective("AND", "IS NOT FALSE"))},
-	"OR":         {lazy("(b)", connective("OR", "IS NOT TRUE"))},
+	"AND":        {lazy("(b)", connective("AND", "(NOT $1)"))},
+	"OR":         {lazy("(b)", connective("OR", "$1"))},
 	"NOT":        {predicate("b", "(NOT $1)")},
 	"IF":         {lazy("bRR", ifThenElse)},
 	"CASE":       {lazy("C(CR)R", caseOf)},

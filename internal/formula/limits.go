@@ -11,11 +11,11 @@ const (
 	// maxTerms bounds the values, operators and calls of a formula and of all that it reads, each formula counted once.
 	maxTerms = 20_000
 	// maxChain bounds the formulas that read one another in a row.
-	maxChain = 200
+	maxChain = 1_000
 	// maxJoins bounds the parents that one formula reads.
 	maxJoins = 50
-	// maxLayers bounds the queries that Render nests. DuckDB refuses a statement that is 1,000 levels deep.
-	maxLayers = 200
+	// maxLayers bounds the queries that Render nests. DuckDB 1.x refuses to parse about 490.
+	maxLayers = 450
 )
 
 func pastLimit(limit int, what string) *Unsupported {

@@ -69,16 +69,14 @@ func caseOf(args []value) value {
 }
 
 // connective is AND or OR. It stops at the first argument that decides it, so an error after that one does not count.
-func connective(operator, undecided string) func([]value) value {
+func connective(operator, deciding string) func([]value) value {
 	return func(args []value) value {
-		var failed *Expr
-		for _, arg := range slices.Backward(args) {
-			if failed != nil {
-				failed = sql("($1 "+undecided+" AND $2)", arg.sql, failed)
-			}
-			failed = either(arg.failed, failed)
+		v := boolean(list("(", " "+operator+" ", ")", sqlOf(args)))
+		var decided []value
+		for _, arg := range args {
+			decided = append(decided, boolean(sql(deciding, arg.sql)).failingIf(arg.failed))
 		}
-		return boolean(list("(", " "+operator+" ", ")", sqlOf(args))).failingIf(failed)
+		return v.failingIf(failureOfChoice(decided, make([]value, len(args)+1)))
 	}
 }
 

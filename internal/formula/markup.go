@@ -6,8 +6,10 @@ func lineBreak([]value) value {
 	return v
 }
 
+// escaped looks before it replaces, since each replace copies the text.
 func escaped(s *Expr) *Expr {
-	return sql(`replace(replace(replace(replace(replace($1, '&', '&amp;'), '<', '&lt;'), '>', '&gt;'), '"', '&quot;'), '''', '&#39;')`, s)
+	return sql(`CASE WHEN contains($1, '&') OR contains($1, '<') OR contains($1, '>') OR contains($1, '"') OR contains($1, '''')`+
+		` THEN replace(replace(replace(replace(replace($1, '&', '&amp;'), '<', '&lt;'), '>', '&gt;'), '"', '&quot;'), '''', '&#39;') ELSE $1 END`, s)
 }
 
 func spaceIfBlank(s *Expr) *Expr { return sql("CASE WHEN $1 = '' THEN ' ' ELSE $1 END", s) }

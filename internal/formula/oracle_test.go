@@ -197,16 +197,34 @@ func judge(t *testing.T, fields []oracleField, lines []string) {
 		}
 		t.Logf("%s differs: %s", test, knownDifferences[test].reason)
 	}
-	for test := range knownDifferences {
-		assert.NotEmpty(t, wrong[test], "%s no longer differs", test)
+	for _, cases := range fields {
+		if test := cases[0].Test; knownDifferences[test].cases > 0 {
+			assert.NotEmpty(t, wrong[test], "%s no longer differs", test)
+		}
 	}
 	t.Logf("%d of %d cases give the expected value", total-differing, total)
 	assert.GreaterOrEqual(t, float64(total-differing), 0.97*float64(total))
 }
 
 func TestFormulasGiveSalesforcesValues(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
 	t.Parallel()
-	fields := oracleFields(t)
+	runAndJudge(t, oracleFields(t))
+}
+
+func TestEveryFifthFormulaGivesSalesforcesValues(t *testing.T) {
+	t.Parallel()
+	var sample []oracleField
+	for five := range slices.Chunk(oracleFields(t), 5) {
+		if knownDifferences[five[0][0].Test].cases == 0 {
+			sample = append(sample, five[0])
+		}
+	}
+	runAndJudge(t, sample)
+}
+
+func runAndJudge(t *testing.T, fields []oracleField) {
+	t.Helper()
 	db := openDuckDB(t, "")
 	var lines []string
 	for _, cases := range fields {

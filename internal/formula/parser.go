@@ -104,9 +104,17 @@ func (p *parser) expression(loosest int) (term, *Unsupported) {
 		}
 		var right term
 		right, refusal = p.expression(level + 1)
-		left = callTerm{operator, []term{left, right}}
+		left = joined(operator, left, right)
 	}
 	return left, refusal
+}
+
+// joined makes one call of a run of && or of ||, as if it were written with AND or OR.
+func joined(operator string, left, right term) term {
+	if run, ok := left.(callTerm); ok && run.name == operator && (operator == "AND" || operator == "OR") && len(run.args) > 0 {
+		return callTerm{operator, append(run.args, right)}
+	}
+	return callTerm{operator, []term{left, right}}
 }
 
 func (p *parser) operand() (term, *Unsupported) {

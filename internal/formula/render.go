@@ -12,8 +12,8 @@ const RowAlias = "t"
 const (
 	// maxInlineDepth is how deep an expression nests before part of it moves to an inner query.
 	maxInlineDepth = 40
-	// maxRepeatedConstant is the size, in nodes, up to which a constant is repeated, so that DuckDB can fold it.
-	maxRepeatedConstant = 30
+	// maxRepeatedBytes is the length up to which a column's name or a constant is repeated. DuckDB folds a constant only where it is written.
+	maxRepeatedBytes = 300
 	// maxUnfenced is the size, in nodes, that a column may reach if the columns that it reads are written out in it.
 	maxUnfenced = 300
 )
@@ -27,9 +27,14 @@ const (
 // all its columns, as RowAlias. It holds the joins and shared parts that the
 // expressions need, and the joins' aliases are not visible outside it.
 func Render(rows string, exprs ...*Expr) (columns []string, from string) {
-	r := newRenderer(exprs)
-	for _, e := range exprs {
-		columns = append(columns, r.write(e).text)
+	var r renderer
+	columns = r.writeTogether(exprs...)
+	if len(r.layers) > maxLayers {
+		// What the expressions share adds layers. Apart, each is within the limit, which Compile has checked.
+		r = renderer{}
+		for i, e := range exprs {
+			columns[i] = r.writeTogether(e)[0]
+		}
 	}
 	from = rows + " AS " + RowAlias
 	for _, join := range r.joins {
@@ -78,12 +83,18 @@ type rendered struct {
 	size int
 }
 
-func newRenderer(exprs []*Expr) *renderer {
-	r := &renderer{uses: map[exprID]int{}, written: map[exprID]rendered{}}
+// writeTogether writes expressions that share their common parts with each other, and not with earlier ones.
+func (r *renderer) writeTogether(exprs ...*Expr) []string {
+	r.uses = map[exprID]int{}
+	r.written = map[exprID]rendered{}
 	for _, e := range exprs {
 		r.count(e)
 	}
-	return r
+	texts := make([]string, len(exprs))
+	for i, e := range exprs {
+		texts[i] = r.write(e).text
+	}
+	return texts
 }
 
 func (r *renderer) count(e *Expr) {
@@ -105,7 +116,7 @@ func (r *renderer) write(e *Expr) rendered {
 		out = r.addColumn(rendered{text: e.join.Alias + "." + identifier(e.parts[0]), size: 1})
 	} else {
 		out = r.inline(e)
-		cheap := len(e.args) == 0 && len(out.text) < 200 || e.constant && out.size <= maxRepeatedConstant && len(out.text) < 200
+		cheap := (len(e.args) == 0 || e.constant) && len(out.text) <= maxRepeatedBytes
 		if e.fenced || out.depth > maxInlineDepth || r.uses[e.id] > 1 && !cheap {
 			out = r.addColumn(fenceIfDue(e, out))
 		}
@@ -160,11 +171,9 @@ func (r *renderer) addJoin(join *Join) {
 	r.joins = append(r.joins, join)
 }
 
-// layersOf counts the queries that Render nests for the expressions.
-func layersOf(exprs ...*Expr) int {
-	r := newRenderer(exprs)
-	for _, e := range exprs {
-		r.write(e)
-	}
+// layersOf counts the queries that Render nests for an expression.
+func layersOf(e *Expr) int {
+	var r renderer
+	r.writeTogether(e)
 	return len(r.layers)
 }

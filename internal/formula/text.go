@@ -8,6 +8,8 @@ import (
 type textTraits struct {
 	// fullID is the Id of 18 characters, where the text is its first 15.
 	fullID *Expr
+	// spelled is the text, if the formula spells it out.
+	spelled *string
 	// hasBreak is set if the text may hold a BR(), and hasImage if it may hold an IMAGE.
 	hasBreak, hasImage bool
 	// copies bounds the length, as a multiple of the longest input.
@@ -18,10 +20,10 @@ const (
 	// encodedBreak is what BR() is inside a formula.
 	encodedBreak = "_BR_ENCODED_"
 	// maxInnerLength bounds the text that a formula builds, which could otherwise
-	// fill the memory. Salesforce's own database stops at 4,000 bytes.
-	maxInnerLength = 32_000
+	// fill the memory. It is three times what a result can show.
+	maxInnerLength = 4_000
 	// maxCopies is how often a text may have been multiplied before it is cut to maxInnerLength.
-	maxCopies = 100
+	maxCopies = 20
 	// whiteSpace is what TRIM removes.
 	whiteSpace = " \t\r\n"
 )
@@ -33,7 +35,11 @@ func (t textTraits) or(other textTraits) textTraits {
 
 func text(e *Expr) value { return value{kind: textKind, sql: e, textTraits: textTraits{copies: 1}} }
 
-func textLiteral(s string) value { return text(quoted(s)) }
+func textLiteral(s string) value {
+	v := text(quoted(s))
+	v.spelled = &s
+	return v
+}
 
 // nullableText makes a blank of NULL.
 func nullableText(e *Expr) value { return text(sql("coalesce($1, '')", e)) }
@@ -108,14 +114,23 @@ func find(args []value) value {
 	return count(sql("CASE WHEN $1 = '' OR $2 = 0 THEN 0 ELSE $2 + $3 - 1 END", search, found, start), 10)
 }
 
-// substitute fails where its result could be far longer than maxInnerLength.
+// substitute fails where its result would be far longer than maxInnerLength.
 func substitute(args []value) value {
-	tooLong := sql("(strlen($3) > strlen($2) AND strlen($1) + (strlen($1) - strlen(replace($1, $2, ''))) // greatest(strlen($2), 1) * strlen($3) > $4)",
-		args[0].sql, args[1].sql, args[2].sql, integer(4*maxInnerLength))
+	s, search, replacement := args[0], args[1], args[2]
+	if search.spelled != nil && replacement.spelled != nil {
+		// Both lengths are known, so no row needs a test.
+		searched := max(len(*search.spelled), 1)
+		if growth := (len(*replacement.spelled) + searched - 1) / searched; growth <= maxCopies {
+			s.copies *= max(growth, 1)
+			s.textTraits = s.or(replacement.textTraits)
+			return text(sql("replace($1, $2, $3)", s.sql, search.sql, replacement.sql)).madeFrom(s)
+		}
+	}
 	// The first test is cheap, and spares nearly every row the second.
-	tooLong = sql("CASE WHEN strlen($1) * strlen($2) > $3 THEN $4 END", args[0].sql, args[2].sql, integer(4*maxInnerLength), tooLong)
-	v := text(sql("CASE WHEN $4 THEN '' ELSE replace($1, $2, $3) END", args[0].sql, args[1].sql, args[2].sql, tooLong))
-	return v.madeFrom(args[0], args[2]).failingIf(tooLong)
+	tooLong := sql("CASE WHEN strlen($1) * strlen($3) > $4 THEN (strlen($1) - strlen(replace($1, $2, ''))) // greatest(strlen($2), 1) * strlen($3) > $4 END",
+		s.sql, search.sql, replacement.sql, integer(maxCopies*maxInnerLength))
+	v := text(sql("CASE WHEN $4 THEN '' ELSE replace($1, $2, $3) END", s.sql, search.sql, replacement.sql, tooLong))
+	return v.madeFrom(s, replacement).failingIf(tooLong)
 }
 
 // pad is LPAD or RPAD. It is blank if the text or the padding is.
@@ -177,32 +192,4 @@ func caseSafeID(args []value) value {
 		suffix = append(suffix, "substr('ABCDEFGHIJKLMNOPQRSTUVWXYZ012345', 1 + "+strings.Join(bits, " + ")+", 1)")
 	}
 	return text(sql("CASE WHEN length($1) = 15 THEN concat($1, "+strings.Join(suffix, ", ")+") ELSE $1 END", args[0].sql)).madeFrom(args[0])
-}
-
-// numberPattern is what VALUE and ISNUMBER take for a number.
-const numberPattern = `' *[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)? *'`
-
-func isNumber(args []value) value {
-	return boolean(sql("CASE WHEN $1 <> '' THEN regexp_full_match($1, "+numberPattern+") END", args[0].sql))
-}
-
-func numberOfText(args []value) value {
-	return nearest(sql("CASE WHEN $1 THEN TRY_CAST($2 AS DOUBLE) END", isNumber(args).sql, args[0].sql)).failingIfLost(args[0])
-}
-
-// textOfNumber writes no zeros at either end: .5, -.15 and 100.
-func textOfNumber(v value) value {
-	if v.exact && v.scale == 0 {
-		return nullableText(cast(v.sql, storedText))
-	}
-	v = settled(v)
-	digits := cast(v.sql, storedText)
-	if !v.exact {
-		// DuckDB writes very large and very small DOUBLEs with an exponent.
-		digits = sql(`CASE WHEN abs($1) < 1e15 AND $1 = trunc($1) THEN concat(TRY_CAST($1 AS BIGINT), '.')`+
-			` WHEN abs($1) >= 1e15 THEN TRY_CAST($1::VARCHAR AS DECIMAL(38,1))::VARCHAR`+
-			` WHEN abs($1) < 1e-4 THEN TRY_CAST($1::VARCHAR AS DECIMAL(38,37))::VARCHAR ELSE $1::VARCHAR END`, v.sql)
-	}
-	short := sql("rtrim(rtrim($1, '0'), '.')", digits)
-	return nullableText(sql("CASE WHEN $1 = 0 THEN '0' WHEN $1 >= 1 OR $1 <= -1 THEN $2 ELSE replace($2, '0.', '.') END", asDouble(v).sql, short))
 }
