@@ -136,6 +136,7 @@ func (m *Manager) login(ctx context.Context, takeStored bool) (Session, error) {
 	if takeStored && stored.AccessToken != "" {
 		return stored, nil
 	}
+	m.log.Debugf("POST %s: logging in", oauthConfig(credentials).Endpoint.TokenURL)
 	token, err := m.endpoint.grant(ctx, credentials)
 	if err != nil {
 		return Session{}, err

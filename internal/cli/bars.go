@@ -12,7 +12,7 @@ import (
 // bars draws progress bars below the console's log lines.
 type bars struct {
 	*console
-	// display is nil when standard error is no terminal.
+	// display is nil when standard error is no terminal, and with --quiet.
 	display *mpb.Progress
 }
 
@@ -23,7 +23,7 @@ func isTerminal(w io.Writer) bool {
 
 func (c *console) showBars() bars {
 	b := bars{console: c}
-	if isTerminal(c.errOut) {
+	if isTerminal(c.errOut) && !c.quiet {
 		b.display = mpb.New(mpb.WithOutput(c.errOut), mpb.WithWidth(30))
 		c.printAbove(b.display)
 	}

@@ -58,6 +58,8 @@ type app struct {
 // Run runs one command and returns its exit code.
 func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
 	a := &app{in: in, console: &console{out: out, errOut: errOut}}
+	ctx, release := a.withCleanInterrupt(ctx)
+	defer release()
 	root := a.root()
 	// The copy is never nil, which would make cobra read os.Args.
 	root.SetArgs(withCommentsAsQueries(append([]string{}, args...)))
@@ -111,7 +113,12 @@ Exit codes: 0 done; 1 failed; 2 a setting, flag or permission needs changing;
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	root.AddGroup(&cobra.Group{ID: localGroup, Title: "Local commands:"}, &cobra.Group{ID: airbyteGroup, Title: "Airbyte protocol commands:"})
-	for _, command := range []*cobra.Command{a.demo(), a.login(), a.doctor(), a.describe(), a.plan(), a.sync(), a.verify(), a.publish(), a.erase(), a.status(), a.sql()} {
+	for _, command := range []*cobra.Command{
+		a.demo(), a.login(), a.doctor(), a.describe(), a.plan(),
+		a.silentIfQuiet(a.sync()), a.silentIfQuiet(a.verify()), a.silentIfQuiet(a.publish()),
+		a.erase(), a.status(), a.sql(),
+	} {
+		a.loudnessFlags(command)
 		command.GroupID = localGroup
 		root.AddCommand(command)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"text/tabwriter"
@@ -29,11 +30,16 @@ type console struct {
 	reported bool
 	// stamped puts the time before each log line, for a run that lasts.
 	stamped bool
+	loudness
 
 	mu sync.Mutex
 	// aboveBars is set while progress bars are drawn, and prints above them.
 	aboveBars io.Writer
+	// failures holds the objects that have failed, the first one for each text.
+	failures []objectFailure
 }
+
+type objectFailure struct{ object, text string }
 
 func (c *console) jsonFlag(command *cobra.Command) {
 	command.Flags().BoolVar(&c.json, "json", false, "print the result as JSON")
@@ -43,12 +49,17 @@ func (c *console) jsonFlag(command *cobra.Command) {
 func printable(text string) string { return terminal.Printable(text) }
 
 // log returns the logger that prints to standard error.
-func (c *console) log() logs.Logger { return logs.To(c.printLog) }
+func (c *console) log() logs.Logger { return logs.From(c.level(), c.printLog) }
 
 func (c *console) printLog(level slog.Level, text string) {
-	if level == slog.LevelWarn {
+	// "Error:" is kept for the failure that ends the command.
+	if level >= slog.LevelWarn {
 		text = "Warning: " + text
 	}
+	c.printMessage(text)
+}
+
+func (c *console) printMessage(text string) {
 	if c.stamped {
 		text = time.Now().Format(time.DateTime) + " " + text
 	}
@@ -65,11 +76,30 @@ func (c *console) printLog(level slog.Level, text string) {
 	_, _ = io.WriteString(to, lines.String()) // there is nowhere left to report a failure
 }
 
+// noteFailure keeps an object's error for fail. It returns false for a text that
+// it has already, as a failure of the whole org reaches every object.
+func (c *console) noteFailure(object string, err error) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	failure := objectFailure{object, err.Error()}
+	if slices.ContainsFunc(c.failures, func(noted objectFailure) bool { return noted.text == failure.text }) {
+		return false
+	}
+	c.failures = append(c.failures, failure)
+	return true
+}
+
+// fail prints each failure once: err gives the reason of only one object, so those of the others go before it.
 func (c *console) fail(err error) {
 	if c.json && !c.reported {
 		_ = c.printJSON(local.FailureOf(err)) // If this fails, the next line still reports the error.
 	}
-	c.log().Infof("Error: %v", err)
+	for _, failure := range c.failures {
+		if !strings.Contains(err.Error(), failure.text) {
+			c.printMessage(failure.object + ": failed: " + failure.text)
+		}
+	}
+	c.printMessage("Error: " + err.Error())
 }
 
 func (c *console) printJSON(result any) error {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"sync"
 
 	"github.com/vbauerster/mpb/v8"
@@ -15,15 +17,14 @@ type progress struct {
 	turn  sync.Mutex
 	shown map[*engine.Stream]*mpb.Bar
 	// told holds the rows of each stream's last line.
-	told     map[*engine.Stream]int64
-	failures map[string]bool
+	told map[*engine.Stream]int64
 }
 
 // rowsPerLine is how often a plain line tells of a long read.
 const rowsPerLine = 100_000
 
 func (c *console) showProgress() *progress {
-	return &progress{bars: c.showBars(), shown: map[*engine.Stream]*mpb.Bar{}, told: map[*engine.Stream]int64{}, failures: map[string]bool{}}
+	return &progress{bars: c.showBars(), shown: map[*engine.Stream]*mpb.Bar{}, told: map[*engine.Stream]int64{}}
 }
 
 func (p *progress) watch(stream *engine.Stream, event engine.Event) {
@@ -62,11 +63,12 @@ func (p *progress) draw(stream *engine.Stream, event engine.Event, done, expecte
 	}
 }
 
-// tellFailure logs an object's error, since the run's final message gives only
-// one. Each text is logged once: a failure of the whole org reaches every object.
+// tellFailure says at once that an object has failed. The reason is printed when the command ends.
 func (p *progress) tellFailure(stream *engine.Stream) {
-	if stream.Err != nil && !p.failures[stream.Err.Error()] {
-		p.failures[stream.Err.Error()] = true
-		p.log().Infof("%s: failed: %v", stream.Name, stream.Err)
+	if stream.Err == nil || errors.Is(stream.Err, context.Canceled) {
+		return
+	}
+	if p.noteFailure(stream.Name, stream.Err) {
+		p.log().Infof("%s: failed; the reason follows at the end", stream.Name)
 	}
 }

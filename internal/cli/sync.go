@@ -134,7 +134,7 @@ func (a *app) follow(ctx context.Context, flags *replicaFlags, full bool) error 
 	case err == nil:
 		a.log().Infof("Stopped; progress is saved")
 	case ctx.Err() != nil && fault.KindOf(err) == fault.Transient:
-		a.log().Warnf("Stopped before the last changes could be written; the next run reads them again: %v", err)
+		a.log().Errorf("Stopped before the last changes could be written; the next run reads them again: %v", err)
 	default:
 		return err
 	}

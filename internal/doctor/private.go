@@ -71,11 +71,14 @@ func (r reworded) Error() string { return r.text }
 func (r reworded) Unwrap() error { return r.cause }
 
 func privateLog(log logs.Logger) logs.Logger {
-	return logs.To(func(level slog.Level, message string) {
-		if level >= slog.LevelWarn {
+	return logs.From(slog.LevelDebug, func(level slog.Level, message string) {
+		switch {
+		case level >= slog.LevelWarn:
 			log.Warnf("%s", privateText(message))
-		} else {
+		case level == slog.LevelInfo:
 			log.Infof("%s", privateText(message))
+		default:
+			log.Debugf("%s", privateText(message))
 		}
 	})
 }

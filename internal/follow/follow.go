@@ -180,7 +180,7 @@ func (f *follower) noteFailure(err error) {
 			f.nextPoll = soon
 		}
 	}
-	f.Log.Warnf("%v\nStill following; the next poll is in %v", err, max(time.Until(f.nextPoll), 0).Round(time.Second))
+	f.Log.Errorf("%v\nStill following; the next poll is in %v", err, max(time.Until(f.nextPoll), 0).Round(time.Second))
 }
 
 // untilNextPoll publishes, and writes events as they come, until the next poll is due.

@@ -69,7 +69,7 @@ func (f *follower) publishDue(ctx context.Context) {
 		}
 		f.outlets[i] = target.afterPublish(began, time.Now(), failure != nil, f.replica.Config.PollInterval)
 		if failure != nil && ctx.Err() == nil {
-			f.Log.Warnf("%v\nStill following; the target will be tried again", failure)
+			f.Log.Errorf("%v\nStill following; the target will be tried again", failure)
 		}
 	}
 }

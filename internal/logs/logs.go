@@ -20,10 +20,25 @@ type Logger struct{ handler slog.Handler }
 // New returns a Logger that sends its messages to handler.
 func New(handler slog.Handler) Logger { return Logger{handler} }
 
-// To returns a Logger that calls printLine for each message. printLine must be
-// safe for concurrent use.
+// To returns a Logger that calls printLine for each message but those of Debugf.
+// printLine must be safe for concurrent use.
 func To(printLine func(level slog.Level, message string)) Logger {
-	return New(lineHandler{printLine: printLine})
+	return From(slog.LevelInfo, printLine)
+}
+
+// From is To for the messages of at least a level.
+func From(least slog.Level, printLine func(level slog.Level, message string)) Logger {
+	return New(lineHandler{least: least, printLine: printLine})
+}
+
+// Enabled reports whether messages of a level are printed.
+func (l Logger) Enabled(level slog.Level) bool {
+	return l.handler != nil && l.handler.Enabled(context.Background(), level)
+}
+
+// Debugf logs a detail that only --verbose shows.
+func (l Logger) Debugf(format string, args ...any) {
+	l.log(slog.LevelDebug, fmt.Sprintf(format, args...))
 }
 
 // Infof logs a step of the work.
@@ -34,6 +49,11 @@ func (l Logger) Infof(format string, args ...any) {
 // Warnf logs something that the user should look at.
 func (l Logger) Warnf(format string, args ...any) {
 	l.log(slog.LevelWarn, fmt.Sprintf(format, args...))
+}
+
+// Errorf logs a failure that the command outlives, and so never returns.
+func (l Logger) Errorf(format string, args ...any) {
+	l.log(slog.LevelError, fmt.Sprintf(format, args...))
 }
 
 // Once returns a Logger that passes on each distinct message only the first
@@ -56,11 +76,12 @@ func (l Logger) log(level slog.Level, message string) {
 // lineHandler is a slog.Handler for outputs that take plain sentences. Our
 // messages carry their details in the text, so it has no use for attributes.
 type lineHandler struct {
+	least     slog.Level
 	printLine func(level slog.Level, message string)
 }
 
 func (h lineHandler) Enabled(_ context.Context, level slog.Level) bool {
-	return level >= slog.LevelInfo
+	return level >= h.least
 }
 
 func (h lineHandler) Handle(_ context.Context, record slog.Record) error {

@@ -71,8 +71,10 @@ func (e *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(req.Context(), exchangeDeadline)
 	body := &watchedBody{cancel: cancel, place: e.place, limit: e.headerTimeout()}
 	body.timer = time.AfterFunc(body.limit, body.expire)
+	sent := time.Now()
 	reply, err := c.http.RoundTrip(req.WithContext(ctx))
 	body.timer.Stop()
+	c.logRequest(req, reply, sent)
 	if err != nil {
 		cancel()
 		e.place.leave()
