@@ -49,6 +49,7 @@ const (
 type app struct {
 	in io.Reader
 	*console
+	monitoring monitoring
 	// argsAccepted is set once the command starts. An earlier error is a usage error.
 	argsAccepted bool
 	// printsOwnFailure is set by a protocol command, whose error is already a trace on standard output.

@@ -79,7 +79,10 @@ func (a *app) runPublish(ctx context.Context, flags *publishFlags) error {
 func (a *app) publishWithProgress(ctx context.Context, path string, addresses []publish.Address, options publish.Options) (*publish.Report, error) {
 	progress := a.showPublishProgress()
 	defer progress.close()
-	options.Watch = progress.watch
+	options.Watch = func(step publish.Progress) {
+		a.monitoring.watchPublish(step)
+		progress.watch(step)
+	}
 	options.Log = a.log()
 	return publish.Run(ctx, path, addresses, options)
 }

@@ -21,7 +21,7 @@ func configuredTargets(cfg *config.Source) ([]publish.Address, error) {
 
 // publishWhileFollowing logs only a publish that wrote something, and leaves a failure to the follower.
 func (a *app) publishWhileFollowing(ctx context.Context, path string, address publish.Address) error {
-	report, err := publish.Run(ctx, path, []publish.Address{address}, publish.Options{Log: a.log()})
+	report, err := publish.Run(ctx, path, []publish.Address{address}, publish.Options{Log: a.log(), Watch: a.monitoring.watchPublish})
 	if a.json {
 		_ = a.printPublished(report, false, err) // the target is the result; this line only tells of it
 		a.reported = false

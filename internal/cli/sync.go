@@ -18,10 +18,13 @@ func (a *app) sync() *cobra.Command {
 	var flags replicaFlags
 	var full, following bool
 	command := a.command("sync --config F --db FILE [--objects A,B*] [--full] [--follow]", "Bring a DuckDB file up to date with the org", func(ctx context.Context) error {
-		if following {
-			return a.follow(ctx, &flags, full)
-		}
-		return a.syncOnce(ctx, &flags, full)
+		a.stamped = following
+		return a.monitored(ctx, &flags, following, func(ctx context.Context) error {
+			if following {
+				return a.follow(ctx, &flags, full)
+			}
+			return a.syncOnce(ctx, &flags, full)
+		})
 	})
 	command.Long = `Bring a DuckDB file up to date with the org: new and changed rows, deletes,
 new fields and formulas. An interrupted run carries on where it stopped.
@@ -36,6 +39,7 @@ The targets of the publish setting are brought level with the file afterwards.`
 	massDeleteFlag(command, &flags)
 	command.Flags().BoolVar(&full, "full", false, "read the objects again from the start; deleted rows and history are kept")
 	command.Flags().BoolVar(&following, "follow", false, "keep running: poll every poll_interval, and stream changes if streaming is set")
+	a.monitoring.addFlags(command)
 	return command
 }
 
@@ -61,7 +65,9 @@ func (a *app) syncOnce(ctx context.Context, flags *replicaFlags, full bool) erro
 				stream.Request.Full = full
 			}
 		}
+		a.monitoring.attach(ctx, replica, &options, addresses)
 		result.Report, err = replica.Sync(ctx, options)
+		a.monitoring.synced(ctx, result.Report)
 		return err
 	})
 	if result.Report == nil {
@@ -117,18 +123,25 @@ func (a *app) printReport(report *local.Report) error {
 }
 
 func (a *app) follow(ctx context.Context, flags *replicaFlags, full bool) error {
-	a.stamped = true
 	err := a.withReplica(ctx, flags, local.Shared, func(replica *local.Replica, options local.Options) error {
 		addresses, err := configuredTargets(replica.Config)
 		if err != nil {
 			return err
 		}
-		return follow.Run(ctx, replica, follow.Options{
-			Sync: options, Full: full, Log: a.log(), Polled: a.printPoll, Targets: addresses,
-			Publish: func(ctx context.Context, address publish.Address) error {
-				return a.publishWhileFollowing(ctx, flags.db, address)
-			},
-		})
+		a.monitoring.attach(ctx, replica, &options, addresses)
+		following := follow.Options{Sync: options, Full: full, Log: a.log(), Targets: addresses}
+		following.Polled = func(report *local.Report) {
+			a.refreshMetricsFile()
+			a.printPoll(report)
+		}
+		following.Publish = func(ctx context.Context, address publish.Address) error {
+			defer a.refreshMetricsFile()
+			return a.publishWhileFollowing(ctx, flags.db, address)
+		}
+		if a.monitoring.monitor != nil {
+			following.Monitor = a.monitoring.monitor
+		}
+		return follow.Run(ctx, replica, following)
 	})
 	switch {
 	case err == nil:

@@ -47,6 +47,8 @@ type Options struct {
 	// Targets are kept level with the file by Publish, which has the file to itself.
 	Targets []publish.Address
 	Publish func(context.Context, publish.Address) error
+	// Monitor may be nil.
+	Monitor Monitor
 	Log     logs.Logger
 }
 
@@ -91,18 +93,22 @@ type follower struct {
 // Run returns nil once ctx ends, with the progress saved. It returns an error
 // only for a failure of the whole run that waiting cannot mend.
 func Run(ctx context.Context, replica *local.Replica, options Options) (err error) {
+	if options.Monitor == nil {
+		options.Monitor = noMonitor{}
+	}
 	f := &follower{Options: options, replica: replica, ready: map[string]*engine.Stream{}, objects: map[string]progress{}}
 	f.pacer = pace.New(replica.Config.PollInterval)
 	for _, address := range options.Targets {
 		f.outlets = append(f.outlets, outlet{address: address})
 	}
 	if replica.Config.Streaming {
-		if f.events, err = listen(ctx, replica, options.Log); err != nil {
+		if f.events, err = listen(ctx, replica, options.Monitor, options.Log); err != nil {
 			return err
 		}
 		defer f.events.close()
 	}
 	for err == nil && ctx.Err() == nil {
+		f.Monitor.Alive()
 		err = f.pollOnSchedule(ctx)
 		if err == nil {
 			err = f.untilNextPoll(ctx)
@@ -145,6 +151,7 @@ func (f *follower) poll(ctx context.Context, only []string) (pollResult, error) 
 	if err != nil {
 		f.noteFailure(err)
 	}
+	f.Monitor.Polled(ctx, result.report, err)
 	f.Polled(result.report)
 	if result.report.MadeProgress() {
 		for i, target := range f.outlets {
@@ -240,6 +247,9 @@ func (f *follower) writeEvents(ctx context.Context) error {
 	if len(sets) == 0 {
 		return nil
 	}
+	for _, set := range sets {
+		f.Monitor.Taken(set.Stream.Name)
+	}
 	if err := f.replica.Apply(ctx, sets, f.Sync.Options); err != nil {
 		return err
 	}
@@ -250,6 +260,7 @@ func (f *follower) writeEvents(ctx context.Context) error {
 	for _, set := range sets {
 		stream := set.Stream
 		if stream.Err == nil {
+			f.Monitor.Written(stream.Name)
 			continue
 		}
 		failed = append(failed, stream)

@@ -109,7 +109,7 @@ func TestAwaitEndsWithAnEventOrWithItsContext(t *testing.T) {
 }
 
 func TestANoticeThatNamesNoRowsAsksForACatchUp(t *testing.T) {
-	l := &listener{inbox: newInbox()}
+	l := &listener{inbox: newInbox(), monitor: noMonitor{}}
 	l.deliver("Overflowed", pubsub.Notice{Kind: pubsub.CatchUp, ReplayID: []byte{1}})
 	l.deliver("Missed", pubsub.Notice{Kind: pubsub.CatchUp})
 	l.deliver("Account", pubsub.Notice{Kind: pubsub.Deleted, IDs: []string{"undated"}})

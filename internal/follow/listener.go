@@ -25,9 +25,10 @@ const (
 
 // listener keeps a subscription for each object that has change events, and fills an inbox.
 type listener struct {
-	inbox  *inbox
-	client *pubsub.Client
-	log    logs.Logger
+	inbox   *inbox
+	client  *pubsub.Client
+	monitor Monitor
+	log     logs.Logger
 	// running is the lifetime of the subscriptions, which outlast a poll.
 	running context.Context
 	stop    context.CancelFunc
@@ -45,12 +46,12 @@ const (
 	unanswered = "Pub/Sub has not answered yet, so for now only polling"
 )
 
-func listen(ctx context.Context, replica *local.Replica, log logs.Logger) (*listener, error) {
+func listen(ctx context.Context, replica *local.Replica, monitor Monitor, log logs.Logger) (*listener, error) {
 	client, err := pubsub.Dial(replica.Config, replica.Sessions, log)
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{inbox: newInbox(), client: client, log: log, notBefore: map[string]time.Time{}}
+	l := &listener{inbox: newInbox(), client: client, monitor: monitor, log: log, notBefore: map[string]time.Time{}}
 	l.running, l.stop = context.WithCancel(ctx)
 	return l, nil
 }
@@ -152,6 +153,9 @@ func (l *listener) follow(object string, replayID []byte, answered func()) {
 
 // deliver puts an event into the inbox.
 func (l *listener) deliver(object string, notice pubsub.Notice) {
+	if !notice.At.IsZero() {
+		l.monitor.Heard(object, notice.At)
+	}
 	var deletedAt time.Time
 	switch notice.Kind {
 	case pubsub.Deleted:

@@ -92,6 +92,23 @@ func statusOf(ctx context.Context, file File, item inventoryItem) (object Object
 	return object, err
 }
 
+// SyncedAt gives the SyncedAt of each object of the file's Status, without counting any rows.
+func (r *Replica) SyncedAt(ctx context.Context) (map[string]time.Time, error) {
+	inv, err := readInventory(ctx, r.ends.File)
+	if err != nil {
+		return nil, err
+	}
+	times := map[string]time.Time{}
+	for _, item := range inv.objects {
+		if item.hasTable {
+			times[item.name] = item.state.CurrentAt
+		} else if !item.leftOut {
+			times[item.name] = time.Time{}
+		}
+	}
+	return times, nil
+}
+
 // OlderThan lists the objects that no sync has finished within age.
 func (s *Status) OlderThan(age time.Duration) []string {
 	var old []string

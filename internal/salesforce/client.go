@@ -31,6 +31,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -141,9 +142,14 @@ func (c *Client) stop(err error) error {
 
 type meterKey struct{}
 
-// WithMeter returns a context whose requests are also counted in calls.
+// WithMeter returns a context whose requests are also counted in calls, beside the meters that ctx has.
 func WithMeter(ctx context.Context, calls *atomic.Int64) context.Context {
-	return context.WithValue(ctx, meterKey{}, calls)
+	return context.WithValue(ctx, meterKey{}, append(slices.Clip(metersOf(ctx)), calls))
+}
+
+func metersOf(ctx context.Context) []*atomic.Int64 {
+	meters, _ := ctx.Value(meterKey{}).([]*atomic.Int64)
+	return meters
 }
 
 // request is one logical call.

@@ -64,7 +64,7 @@ func (e *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	e.attempts++
 	c.calls.Add(1)
-	if meter, ok := req.Context().Value(meterKey{}).(*atomic.Int64); ok {
+	for _, meter := range metersOf(req.Context()) {
 		meter.Add(1)
 	}
 
