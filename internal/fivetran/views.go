@@ -39,9 +39,10 @@ var (
 	}
 
 	// A version that lasted under a millisecond ends at its start, and so overlaps no other.
+	// Subtracting an interval would need the extension icu, which not every client has.
 	versionEnd = `CASE WHEN _valid_to IS NULL THEN TIMESTAMPTZ '9999-12-31 23:59:59+00'
 		WHEN lead(_deleted_at) OVER (PARTITION BY id ORDER BY _valid_from) IS NOT NULL THEN _valid_to
-		ELSE greatest(_valid_from, make_timestamptz(epoch_us(_valid_to) - 1000)) END`
+		ELSE greatest(_valid_from, to_timestamp((epoch_us(_valid_to) - 1000) / 1e6)) END`
 
 	historyColumns = []column{
 		isDeleted,

@@ -21,6 +21,12 @@ const (
 // stageFields are those of the stage history that the pipeline needs.
 var stageFields = []string{"Id", "OpportunityId", "CreatedDate", "StageName", "Amount", "CloseDate", "Probability"}
 
+// orderingFields are those of stageFields that decide which row counts.
+var orderingFields = []string{"OpportunityId", "CreatedDate"}
+
+// hashedMark is in a state's definition of a hashed field.
+const hashedMark = ":hashed:"
+
 // firstOrgs is about when Salesforce began, so a start_date no later than that leaves nothing out.
 var firstOrgs = time.Date(2000, time.January, 2, 0, 0, 0, 0, time.UTC)
 
@@ -65,6 +71,11 @@ func unusable(stages *local.StoredObject, losses stageLosses) string {
 	for _, field := range stageFields {
 		if state.Fields[field] == "" || stages.Table.Column(state.Naming.Column(field)) == nil {
 			return "the field " + field + " of OpportunityHistory is not synced"
+		}
+	}
+	for _, field := range orderingFields {
+		if strings.Contains(state.Fields[field], hashedMark) {
+			return "the field " + field + " of OpportunityHistory is hashed, so the stages cannot be set against their opportunities and times"
 		}
 	}
 	if losses.Removing {

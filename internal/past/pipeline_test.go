@@ -123,7 +123,9 @@ func TestThePipelineIsRefusedWhileItsStagesAreMissing(t *testing.T) {
 	doomed := w.newDeal("doomed", 2)
 	early := w.Tick()
 	w.Sync(opportunityObject)
-	w.Use(func(c *localtest.Client) { requireRefused(t, c, "sync --objects OpportunityHistory", pipelineAt, early) })
+	w.Use(func(c *localtest.Client) {
+		requireRefused(t, c, "sync --objects OpportunityHistory", pipelineAt, early)
+	})
 
 	w.Settings["delete_mode"] = "hard"
 	w.Sync(stageHistoryObject)
@@ -137,6 +139,25 @@ func TestThePipelineIsRefusedWhileItsStagesAreMissing(t *testing.T) {
 		requireRefused(t, c, "known only since", pipelineAt, early)
 		assert.Equal(t, []string{"kept 1"}, c.Rows(pipelineAt, late))
 	})
+}
+
+func TestHashedValuesStayInThePipelineAndHashedTimesAreRefused(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
+	w := newSalesWorld(t)
+	w.newDeal("open", 1)
+	w.Settings["hash_key"] = "a key that is long enough for the test"
+	w.Settings["hash_fields"] = []string{"OpportunityHistory.Amount"}
+	at := w.syncAndWait()
+	assert.Equal(t, []string{"open 64"}, w.Rows("SELECT stagename, length(amount) FROM history.pipeline_at(?)", at))
+
+	for _, field := range orderingFields {
+		w.Path += field
+		w.Settings["hash_fields"] = []string{"OpportunityHistory." + field}
+		w.Sync()
+		w.Use(func(c *localtest.Client) {
+			requireRefused(t, c, field+" of OpportunityHistory is hashed", pipelineAt, at)
+		})
+	}
 }
 
 func TestAStageHistoryThatIsNotAllThereIsUnusable(t *testing.T) {
