@@ -4,11 +4,27 @@ package acceptance
 
 import (
 	"fmt"
+	"testing"
 
 	"source-salesforce/internal/testservers"
 )
 
-func init() { targetKinds["iceberg"] = icebergTarget }
+func init() {
+	targetKinds["iceberg"] = icebergTarget
+	haystacks["iceberg"] = icebergHaystack
+}
+
+func icebergAddress(catalog testservers.Catalog) string {
+	return fmt.Sprintf("iceberg:%s?warehouse=%s&namespace=%s", catalog.URL, catalog.Warehouse, catalog.Namespace)
+}
+
+// icebergHaystack has every file of the namespace, whether or not a snapshot lists it.
+func icebergHaystack(t *testing.T) haystack {
+	catalog := testservers.Iceberg(t)
+	return haystack{target: icebergAddress(catalog), contents: func() map[string][]byte {
+		return unpackBucket(t, catalog.S3Endpoint, catalog.Warehouse+"/"+catalog.Namespace)
+	}}
+}
 
 // loadIcebergTable starts a script with the table that its arguments name.
 const loadIcebergTable = `
@@ -25,7 +41,7 @@ func icebergTarget(w *world) target {
 		return testservers.Python(w.t, loadIcebergTable+script, append([]string{catalog.URL, catalog.S3Endpoint, catalog.Namespace}, args...)...)
 	}
 	return target{
-		text: fmt.Sprintf("iceberg:%s?warehouse=%s&namespace=%s", catalog.URL, catalog.Warehouse, catalog.Namespace),
+		text: icebergAddress(catalog),
 		names: func(table string) []string {
 			return lines(python(`
 for row in table.scan().to_arrow().sort_by("id").to_pylist():

@@ -122,6 +122,9 @@ func (a *app) printErased(result *eraseResult) (err error) {
 	if len(result.NotFound) > 0 {
 		a.printf("Not found, and kept out all the same: %s", strings.Join(result.NotFound, ", "))
 	}
+	if len(result.Documents) > 0 {
+		a.printf("These linked files stay, as other records may share them; erase them with --object ContentDocument: %s", printable(strings.Join(result.Documents, ",")))
+	}
 	if result.Rewritten {
 		a.printf("The file was rewritten without the old bytes.")
 	}

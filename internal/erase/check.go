@@ -23,20 +23,20 @@ func resolve(holdings []store.Holding, given string) (string, error) {
 	}
 	// A file may hold the past of an object's records without the object.
 	for i := range holdings {
-		if name := strings.ToLower(objectOf(&holdings[i])); name != "fieldhistoryarchive" && parentFields(name, []string{strings.ToLower(given)}) != nil {
+		if ownLinks(objectOf(&holdings[i]), []string{strings.ToLower(given)}) != nil {
 			return given, nil
 		}
 	}
 	return "", fault.Configf("the file holds no object %q", given).Fix("Give its API name, such as Contact; status lists the file's objects.")
 }
 
-// eachOwnColumn calls use for every column that holds Ids of the object's records, in its own tables or in those of its history objects.
-func eachOwnColumn(holdings []store.Holding, object string, use func(place *store.Place, column string)) {
+// eachColumn calls use for the column of every link to the object's records that linksOf returns.
+func eachColumn(holdings []store.Holding, object string, linksOf func(string, []string) []string, use func(place *store.Place, column string)) {
 	objects := []string{strings.ToLower(object)}
 	for _, h := range affected(holdings, objects) {
 		naming := stateOf(&h).Naming
 		for i := range h.Places {
-			for _, column := range columnsOf(&h.Places[i], naming, links(objectOf(&h), objects)) {
+			for _, column := range columnsOf(&h.Places[i], naming, linksOf(objectOf(&h), objects)) {
 				use(&h.Places[i], column)
 			}
 		}
@@ -55,8 +55,7 @@ func (s stored) checkPrefixes(holdings []store.Holding, object string, ids []str
 			own = append(own, prefix)
 		}
 	}
-	ofObject := slices.DeleteFunc(slices.Clone(holdings), func(h store.Holding) bool { return strings.EqualFold(objectOf(&h), "FieldHistoryArchive") })
-	eachOwnColumn(ofObject, object, func(place *store.Place, column string) {
+	eachColumn(holdings, object, ownLinks, func(place *store.Place, column string) {
 		var prefix string
 		query := fmt.Sprintf("SELECT DISTINCT left(%s, %d) FROM %s WHERE length(%[1]s) IN (%[4]d, %[5]d)", column, prefixLength, place.SQL(), shortLength, longLength)
 		s.Each(query, []any{&prefix}, func() { own = append(own, prefix) })
@@ -77,10 +76,10 @@ func (s stored) checkPrefixes(holdings []store.Holding, object string, ids []str
 	return nil
 }
 
-// absent returns those of the Ids that no row has, in the object's tables or in those of its history objects.
+// absent returns those of the Ids to which no row belongs.
 func (s stored) absent(holdings []store.Holding, object string, ids []string) []string {
 	found := map[string]bool{}
-	eachOwnColumn(holdings, object, func(place *store.Place, column string) {
+	eachColumn(holdings, object, links, func(place *store.Place, column string) {
 		var id string
 		query := fmt.Sprintf("SELECT id FROM (SELECT unnest(?::VARCHAR[]) AS id) given WHERE left(given.id, %d) IN (SELECT left(%s, %[1]d) FROM %[3]s)", shortLength, column, place.SQL())
 		s.Each(query, []any{&id}, func() { found[id] = true }, ids)
@@ -106,4 +105,22 @@ func (s stored) outOfReach(holdings []store.Holding, object string) (tables []st
 		}
 	}
 	return tables
+}
+
+// sharedDocuments returns the ContentDocuments that are linked to the records, and not erased.
+// Other records may have links to them too, so they are the user's to erase.
+func (s stored) sharedDocuments(holdings []store.Holding, ids []string) (documents []string) {
+	for i := range holdings {
+		h := &holdings[i]
+		if !strings.EqualFold(objectOf(h), "ContentDocumentLink") || len(h.Places) == 0 {
+			continue
+		}
+		if columns := columnsOf(&h.Places[0], stateOf(h).Naming, []string{"ContentDocumentId", "LinkedEntityId"}); len(columns) == 2 {
+			var id string
+			query := fmt.Sprintf("SELECT DISTINCT %s FROM %s WHERE %s IN (SELECT unnest(?::VARCHAR[])) AND %[1]s NOT IN (SELECT id FROM %[4]s) ORDER BY 1",
+				columns[0], h.Places[0].SQL(), columns[1], s.table())
+			s.Each(query, []any{&id}, func() { documents = append(documents, id) }, ids)
+		}
+	}
+	return documents
 }

@@ -33,7 +33,9 @@ type Report struct {
 	IDs     int    `json:"ids"`
 	Removed []Rows `json:"removed"`
 	// NotFound holds the Ids that no row had. They stay out as the others do.
-	NotFound  []string `json:"not_found"`
+	NotFound []string `json:"not_found"`
+	// Documents holds the ContentDocuments that are linked to the records, and stay.
+	Documents []string `json:"linked_documents,omitempty"`
 	Rewritten bool     `json:"file_rewritten"`
 }
 
@@ -72,6 +74,7 @@ func (s stored) begin(given string, ids []string, log logs.Logger) (report *Repo
 	}
 	report = &Report{Object: object, IDs: len(ids), Removed: []Rows{}, NotFound: s.absent(holdings, object, ids)}
 	s.note(object, ids)
+	report.Documents = s.sharedDocuments(holdings, ids)
 	unreached = s.outOfReach(holdings, object)
 	if s.Err() != nil {
 		return nil, nil, s.Err()

@@ -22,8 +22,8 @@ func (l *list) has(id []byte) bool {
 	return len(id) >= shortLength && l.ids[[shortLength]byte(id)]
 }
 
-// filter is an org that lacks the erased records and the rows of their history
-// objects. Every read, listing and look-up of the engine goes through it, after
+// filter is an org that lacks the erased records and the rows that belong
+// to them. Every read, listing and look-up of the engine goes through it, after
 // the rows have been counted and before they are written anywhere.
 type filter struct {
 	engine.Fetcher

@@ -12,9 +12,9 @@ import (
 	"source-salesforce/internal/schema"
 )
 
-func TestHistoryObjectsAreLinkedToTheirRecords(t *testing.T) {
+func TestHistoriesAndFilesAreLinkedToTheirRecords(t *testing.T) {
 	t.Parallel()
-	erased := []string{"case", "opportunity", "task", "thing__c"}
+	erased := []string{"case", "contentdocument", "opportunity", "task", "thing__c"}
 	for object, fields := range map[string][]string{
 		"Opportunity":             {"Id"},
 		"OpportunityHistory":      {"opportunityId", "ParentId"},
@@ -23,6 +23,8 @@ func TestHistoryObjectsAreLinkedToTheirRecords(t *testing.T) {
 		"Thing__History":          {"ParentId"},
 		"FieldHistoryArchive":     {"ParentId"},
 		"ActivityFieldHistory":    {"ActivityId"},
+		"Attachment":              {"ParentId"},
+		"ContentVersion":          {"ContentDocumentId"},
 		"OpportunityLineItem":     nil,
 		"ContactHistory":          nil,
 	} {
