@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"io"
+	"log"
 	"os"
 	"os/signal"
 	"syscall"
@@ -19,6 +20,9 @@ import (
 const patienceWithReader = 3 * time.Second
 
 func main() {
+	// Only libraries use this logger, and net/http quotes to it the bytes that
+	// follow a reply, which may be a token or a protected value.
+	log.SetOutput(io.Discard)
 	ctx := untilStopped()
 	var watch outputwatch.Watch
 	context.AfterFunc(ctx, func() {

@@ -64,7 +64,7 @@ func (r *reader) read(ctx context.Context) error {
 	} else if err := r.readDescribes(ctx); err != nil {
 		return err
 	}
-	engine.LogProtections(r.objects, r.log)
+	r.reportRules()
 	preflight.WarnOfHiddenRows(ctx, r.client, slices.Sorted(maps.Keys(r.streams)), r.log)
 	halt := r.engine.Send(ctx, r, r.objects, engine.Options{Watch: r.watch})
 	r.log.Infof("The read made %d API calls", r.client.Calls())

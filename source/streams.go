@@ -88,8 +88,8 @@ func namingOf(object *schema.Object) plan.Naming {
 	return naming
 }
 
-// properties maps the selected properties to their fields' API names, where the catalog gives them.
-func (s *stream) properties(catalogPath string) (map[string]string, error) {
+// properties maps the selected properties to what the catalog says of their fields.
+func (s *stream) properties(catalogPath string) (map[string]airbyte.Hints, error) {
 	var declared struct {
 		Properties map[string]airbyte.Hints `json:"properties"`
 	}
@@ -98,21 +98,22 @@ func (s *stream) properties(catalogPath string) (map[string]string, error) {
 			return nil, err
 		}
 	}
-	properties := map[string]string{}
-	for name, hints := range declared.Properties {
-		properties[name] = hints.SalesforceName
-	}
-	return properties, nil
+	return declared.Properties, nil
 }
 
 // selectColumns keeps the listed properties. A schema that lists none selects them all.
-func (r *reader) selectColumns(object *schema.Object, properties map[string]string) {
+func (r *reader) selectColumns(object *schema.Object, properties map[string]airbyte.Hints) {
 	if len(properties) == 0 {
 		return
 	}
-	if unknown := object.Select(properties); len(unknown) > 0 {
+	fields := map[string]string{}
+	for name, hints := range properties {
+		fields[name] = hints.SalesforceName
+	}
+	if unknown := object.Select(fields); len(unknown) > 0 {
 		r.log.Warnf("%s: the catalog lists fields that are gone, hidden from the user or left out by the settings: %s", object.Name, strings.Join(unknown, ", "))
 	}
+	r.warnOfHashesThatAreNoText(object, properties)
 }
 
 // keepsState reports that the platform hands this run's state to the next. For

@@ -95,7 +95,7 @@ func (o Org) Details(ctx context.Context, name string) (*Details, error) {
 	shaped, err := o.shape(ctx, summaries, described.Describe)
 	switch {
 	case err == nil:
-		return &Details{Object: object, Fields: meta.Fields(described.Describe, shaped, o.Config)}, nil
+		return &Details{Object: object, Fields: meta.Fields(described.Describe, shaped)}, nil
 	case fault.KindOf(err) == fault.Config && o.Client.Halted() == nil:
 		return o.failing(object, described.Describe, err), nil
 	}
@@ -119,7 +119,7 @@ func (o Org) shape(ctx context.Context, summaries []salesforce.Summary, describe
 func (o Org) failing(object Object, described *salesforce.Describe, failure error) *Details {
 	object.Synced = false
 	object.Reason = "it would fail: " + strings.ReplaceAll(failure.Error(), "\n", " ")
-	fields := meta.Fields(described, &schema.Object{}, o.Config)
+	fields := meta.Fields(described, &schema.Object{})
 	for i := range fields {
 		fields[i].Reason = "its object would fail"
 	}

@@ -122,7 +122,7 @@ func (u *update) rowsOf(stream *engine.Stream) *objectRows {
 	if stream.Object() == nil || table == nil {
 		return nil
 	}
-	return rowsOf(stream.Object(), table, u.run.Config)
+	return rowsOf(stream.Object(), table)
 }
 
 func (u *update) staleStreams() (stale []*engine.Stream) {

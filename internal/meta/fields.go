@@ -3,7 +3,6 @@ package meta
 import (
 	"cmp"
 
-	"source-salesforce/internal/config"
 	"source-salesforce/internal/salesforce"
 	"source-salesforce/internal/schema"
 )
@@ -21,9 +20,9 @@ type Field struct {
 	References       []string        `json:"references,omitempty"`
 	RelationshipName string          `json:"relationship_name,omitempty"`
 	PicklistValues   []PicklistValue `json:"picklist_values,omitempty"`
-	// Hashed is set if a rule on personal data replaces every value by its hash.
+	Synced           bool            `json:"synced"`
+	// Hashed is set when the column holds hashes in place of the values.
 	Hashed bool `json:"hashed,omitempty"`
-	Synced bool `json:"synced"`
 	// Reason says why a field is not synced.
 	Reason string `json:"reason,omitempty"`
 }
@@ -35,31 +34,30 @@ type PicklistValue struct {
 	Active bool   `json:"active"`
 }
 
-// Fields lists every field of a describe, in its order. object is what
-// schema.Build made of that describe under cfg.
-func Fields(describe *salesforce.Describe, object *schema.Object, cfg *config.Source) []Field {
-	columns := make(map[string]schema.Column, len(object.Columns))
-	for _, column := range object.Columns {
-		columns[column.Field.Name] = column
-	}
+// Fields lists every field of a describe, in its order. object is what the
+// settings made of that describe.
+func Fields(describe *salesforce.Describe, object *schema.Object) []Field {
 	fields := make([]Field, len(describe.Fields))
 	for i := range describe.Fields {
 		described := &describe.Fields[i]
 		field := Field{
 			Name:             described.Name,
-			Column:           columns[described.Name].Name,
-			Hashed:           columns[described.Name].Hashed,
 			Label:            described.Label,
 			Type:             described.DescribedType(),
 			HelpText:         described.HelpText,
 			Formula:          described.Formula,
 			References:       described.ReferenceTo,
 			RelationshipName: described.RelationshipName,
-			PicklistValues:   picklistValues(described),
+			Reason:           object.WhyLeftOut(described.Name),
 		}
-		field.Synced = field.Column != ""
-		if !field.Synced {
-			field.Reason = reason(described, object, cfg)
+		if column := object.Column(described); column != nil {
+			field.Column = column.Name
+			field.Synced = true
+			field.Hashed = column.Hashed
+		}
+		// The entries of a picklist are the values of its rows.
+		if !object.Protects(described) {
+			field.PicklistValues = picklistValues(described)
 		}
 		fields[i] = field
 	}
@@ -73,19 +71,4 @@ func picklistValues(field *salesforce.Field) []PicklistValue {
 		values = append(values, PicklistValue{Value: entry.Value, Label: cmp.Or(entry.Label, entry.Value), Active: entry.Active.On()})
 	}
 	return values
-}
-
-// reason says why a field has no column.
-func reason(field *salesforce.Field, object *schema.Object, cfg *config.Source) string {
-	switch {
-	case object.WhyLeftOut(field.Name) != "":
-		return object.WhyLeftOut(field.Name)
-	case schema.Named(object.Settings.ExcludeFields, field.Name):
-		return "exclude_fields names it"
-	case cfg.SkipFormulaFields && field.Calculated:
-		return "it is calculated, and skip_formula_fields is set"
-	case cfg.FlattenCompounds:
-		return "it is a compound, and compound_fields is flatten"
-	}
-	return "it is a compound whose parts are all left out"
 }

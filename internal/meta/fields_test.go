@@ -28,7 +28,7 @@ func fieldsOf(t *testing.T, text string, cfg config.Source) []Field {
 	require.NoError(t, json.Unmarshal([]byte(text), &describe))
 	object, err := schema.Build(&describe, &cfg, logs.Logger{})
 	require.NoError(t, err)
-	return Fields(&describe, object, &cfg)
+	return Fields(&describe, object)
 }
 
 func TestFieldsCarryTheirParentsAndPicklists(t *testing.T) {
@@ -64,5 +64,23 @@ func TestAFieldThatIsLeftOutHasAReasonAndNoColumn(t *testing.T) {
 			assert.Equal(t, leftOut, field.Reason != "", field.Name)
 			assert.Contains(t, field.Reason, reason)
 		}
+	}
+}
+
+func TestAProtectedFieldSaysSoAndListsNoPicklistValues(t *testing.T) {
+	var describe salesforce.Describe
+	require.NoError(t, json.Unmarshal([]byte(taskDescribe), &describe))
+	status := &describe.Fields[2]
+	for want, protect := range map[string]func(*schema.Object){
+		"":              func(object *schema.Object) { object.Mask(status, nil, true) },
+		"a rule has it": func(object *schema.Object) { object.Withhold(status, "a rule has it") },
+	} {
+		object, err := schema.Build(&describe, &config.Source{}, logs.Logger{})
+		require.NoError(t, err)
+		protect(object)
+		field := Fields(&describe, object)[2]
+		assert.Equal(t, want, field.Reason)
+		assert.Equal(t, want == "", field.Hashed)
+		assert.Empty(t, field.PicklistValues)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"source-salesforce/internal/config"
 	"source-salesforce/internal/schema"
 	"source-salesforce/internal/store"
 )
@@ -65,14 +64,14 @@ type objectRows struct {
 }
 
 // rowsOf describes an object that is stored in the table.
-func rowsOf(object *schema.Object, table *store.OwnTable, cfg *config.Source) *objectRows {
+func rowsOf(object *schema.Object, table *store.OwnTable) *objectRows {
 	name := object.Name
 	rows := &objectRows{Object: objectRow{Object: name, Table: table.Name, Label: object.Label, Custom: object.Custom, KeyPrefix: object.KeyPrefix}}
 	stored := make(map[string]string, len(table.Columns))
 	for _, column := range table.Columns {
 		stored[strings.ToLower(column.Name)] = column.Name
 	}
-	for _, field := range Fields(object.Describe, object, cfg) {
+	for _, field := range Fields(object.Describe, object) {
 		row := fieldRow{Object: name, Field: field.Name, Label: field.Label, Type: field.Type, HelpText: field.HelpText, Formula: field.Formula, Reason: field.Reason}
 		if field.Synced {
 			row.Column, row.Synced = stored[strings.ToLower(field.Column)]

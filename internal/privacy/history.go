@@ -165,16 +165,21 @@ func (t *tracer) changesOf(o *object) map[string]Change {
 			change.Verdict = t.judgeNamesOf(field)
 		}
 		changes[strings.ToLower(field.Name)] = change
-		// A standard lookup goes by its name without Id, and an account's name may go by TextName.
-		alias, _ := cutSuffixFold(field.Name, "Id")
-		if field.Name == "Name" {
-			alias = "TextName"
-		}
-		if alias != "" && o.field(alias) == nil {
-			changes[strings.ToLower(alias)] = change
+		// A standard lookup goes by its name without Id.
+		stem, _ := cutSuffixFold(field.Name, "Id")
+		for _, alias := range append([]string{stem}, historyAliases[field.Name]...) {
+			if alias != "" && o.field(alias) == nil {
+				changes[strings.ToLower(alias)] = change
+			}
 		}
 	}
 	return changes
+}
+
+// historyAliases holds the further names under which history rows show a field's values.
+var historyAliases = map[string][]string{
+	"Name":    {"TextName"},
+	"OwnerId": {"ownerAccepted", "ownerAssignment", "ownerEscalated"},
 }
 
 // judgeNamesOf judges the history of a lookup, which has the names of the old and the new parent beside their Ids.

@@ -69,6 +69,7 @@ func TestOnlyTheHistoryRowsOfAProtectedFieldLoseTheirValues(t *testing.T) {
 		{"block Contact.MailingAddress", "ContactHistory", "", "MailingCity", "Rome", "null"},
 		{"block Contact.AccountId", "ContactHistory", "", "Account", "001", "null"},
 		{"block Contact.LastName", "CaseHistory", "", "Contact", "Ann Lee", "null"},
+		{"block Case.OwnerId", "CaseHistory", "", "ownerAssignment", "Ann Lee", "null"},
 		{"block Account.Name", "AccountHistory", "", "TextName", "Acme", "null"},
 		{"block *.Gone*", "ContactHistory", "", "Gone__c", "x", "null"},
 		{"block type:phone", "ContactHistory", "", "Gone__c", "x", "null"},

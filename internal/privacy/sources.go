@@ -170,6 +170,15 @@ func contactField(account *object, name string) string {
 // schema.DerivedFields has to refresh. Its keys are in lower case.
 var copies = map[string][]schema.ParentField{
 	"campaignmember.companyoraccount":     {{Object: "Lead", Field: "Company"}, {Object: "Account", Field: "Name"}},
+	"contentdocument.description":         {{Object: "ContentVersion", Field: "Description"}},
+	"contentdocument.title":               {{Object: "ContentVersion", Field: "Title"}},
+	"contentnote.content":                 {{Object: "ContentVersion", Field: "VersionData"}},
+	"contentnote.textpreview":             {{Object: "ContentNote", Field: "Content"}},
+	"contentnote.title":                   {{Object: "ContentVersion", Field: "Title"}},
+	"contentversion.description":          {{Object: "ContentDocument", Field: "Description"}},
+	"contentversion.textpreview":          {{Object: "ContentVersion", Field: "VersionData"}, {Object: "ContentNote", Field: "TextPreview"}},
+	"contentversion.title":                {{Object: "ContentDocument", Field: "Title"}},
+	"deleteevent.recordname":              onPeople("Name"),
 	"opportunity.expectedrevenue":         {{Object: "Opportunity", Field: "Amount"}},
 	"opportunityhistory.amount":           {{Object: "Opportunity", Field: "Amount"}},
 	"opportunityhistory.prevamount":       {{Object: "Opportunity", Field: "Amount"}},
@@ -181,6 +190,15 @@ var copies = map[string][]schema.ParentField{
 	"opportunityhistory.stagename":        {{Object: "Opportunity", Field: "StageName"}},
 }
 
+// onPeople returns the field of that name on each object whose rows may be people.
+func onPeople(field string) []schema.ParentField {
+	var fields []schema.ParentField
+	for _, object := range []string{"Account", "Contact", "Lead", "User"} {
+		fields = append(fields, schema.ParentField{Object: object, Field: field})
+	}
+	return fields
+}
+
 // mirroredBy returns the fields of other rows that a standard field shows.
 func mirroredBy(o *object, name string) []schema.ParentField {
 	mirrored := slices.Clone(copies[strings.ToLower(o.name+"."+name)])
@@ -188,6 +206,9 @@ func mirroredBy(o *object, name string) []schema.ParentField {
 		if strings.EqualFold(derived.Name, name) {
 			mirrored = append(mirrored, derived.Mirrors...)
 		}
+	}
+	if strings.EqualFold(o.name, "RecentlyViewed") && containsFold([]string{"Name", "FirstName", "LastName", "Alias", "Title", "Email", "Phone"}, name) {
+		mirrored = append(mirrored, onPeople(name)...)
 	}
 	// A campaign's member may be an account, if the org has turned that on.
 	if strings.EqualFold(o.name, "CampaignMember") && o.field("AccountId") != nil {

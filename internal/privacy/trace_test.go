@@ -85,6 +85,22 @@ func TestAPersonAccountAndItsContactAreProtectedTogether(t *testing.T) {
 	}.holdIn(t, org)
 }
 
+func TestStandardObjectsThatRepeatARecordsFieldsFollowThem(t *testing.T) {
+	org := newOrg().
+		define("Lead", "Name", "LastName<Name", "Email:email").
+		define("RecentlyViewed", "Name", "Email:email", "Type").
+		define("DeleteEvent", "RecordName").
+		define("ContentDocument", "Title").
+		define("ContentVersion", "Title", "VersionData:base64", "TextPreview").
+		define("ContentNote", "Title", "Content:base64", "TextPreview")
+	expectations{
+		"hash Lead.Email":                 "Lead.Email# RecentlyViewed.Email",
+		"block Lead.LastName":             "Lead.LastName Lead.Name RecentlyViewed.Name DeleteEvent.RecordName",
+		"block ContentDocument.Title":     "ContentDocument.Title ContentVersion.Title ContentNote.Title",
+		"hash ContentVersion.VersionData": "ContentVersion.VersionData ContentVersion.TextPreview ContentNote.Content ContentNote.TextPreview",
+	}.holdIn(t, org)
+}
+
 func TestWhatCannotBeResolvedIsBlocked(t *testing.T) {
 	org := newOrg().define("Lead", "Email:email", "Title", "Gone__c>Secret__c", "A__c=Hidden__c", "B__c=Nowhere__r.Name", "C__c=Gone__r.Code__c",
 		`D__c="open & Title`, "E__c=", "F__c=A__c", "Loop__c=Loop__c & Title", "Plain__c=Fax & $Setup.Flags__c.On__c")

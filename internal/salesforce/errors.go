@@ -42,6 +42,15 @@ func (c *Client) newAPIError(status int, code, message string) *APIError {
 	return &APIError{Status: status, Code: c.cleanMessage(code), Message: c.cleanMessage(message), private: private}
 }
 
+// withoutReplyText replaces the errors in which net/http quotes a reply that it
+// cannot parse. After a wrong Content-Length, that is the rest of a page of rows.
+func (c *Client) withoutReplyText(err error) error {
+	if c.hasPrivacyRules() && strings.Contains(err.Error(), "malformed") {
+		return errors.New("the reply is malformed")
+	}
+	return err
+}
+
 func (c *Client) hasPrivacyRules() bool { return len(c.config.Privacy.Rules) > 0 }
 
 func (e *APIError) Error() string {

@@ -82,7 +82,7 @@ func (e *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, fault.Configf("cannot trust %s: %w", req.URL.Host, err).
 				Fix("Install the CA certificates, or name your proxy's in SSL_CERT_FILE.")
 		}
-		return nil, body.failure("no reply from "+req.URL.Host, err)
+		return nil, body.failure("no reply from "+req.URL.Host, c.withoutReplyText(err))
 	}
 	body.source = reply.Body
 	body.limit = c.config.StallTimeout

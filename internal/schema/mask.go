@@ -61,18 +61,22 @@ func (o *Object) Mask(field *salesforce.Field, mask Mask, hashed bool) {
 		column.mask = mask
 		column.Hashed = hashed
 	}
-	o.forgetTime(field)
+	o.protect(field)
 }
 
 // Withhold takes away a field's column. It is not for the key, the cursor or IsDeleted.
 func (o *Object) Withhold(field *salesforce.Field, reason string) {
 	o.Columns = slices.DeleteFunc(o.Columns, func(column Column) bool { return column.Field == field })
 	o.noteLeftOut(field, reason)
-	o.forgetTime(field)
+	o.protect(field)
 }
 
-// forgetTime keeps queries from using a field to tell when a row was made or edited.
-func (o *Object) forgetTime(field *salesforce.Field) {
+// Protects reports that the field is masked or withheld.
+func (o *Object) Protects(field *salesforce.Field) bool { return slices.Contains(o.protected, field) }
+
+// protect also keeps queries from using the field to tell when a row was made or edited.
+func (o *Object) protect(field *salesforce.Field) {
+	o.protected = append(o.protected, field)
 	if o.Stamp == field {
 		o.Stamp = nil
 	}

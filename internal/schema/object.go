@@ -49,6 +49,8 @@ type Object struct {
 
 	// leftOut holds the reason for each field that has no column, by its name in lower case.
 	leftOut map[string]string
+	// protected holds the fields that are masked or withheld.
+	protected []*salesforce.Field
 }
 
 // Column is one property of a stream.
@@ -159,7 +161,7 @@ func BuildWithKey(describe *salesforce.Describe, key Key, cfg *config.Source, lo
 	maps.DeleteFunc(fields, func(_ string, field *salesforce.Field) bool {
 		skipped := cfg.SkipFormulaFields && field.Calculated && !o.needs(field)
 		if skipped {
-			o.noteLeftOut(field, "skip_formula_fields is set")
+			o.noteLeftOut(field, "it is calculated, and skip_formula_fields is set")
 		}
 		return skipped
 	})
@@ -206,11 +208,11 @@ func (o *Object) addColumns(describe *salesforce.Describe, kept map[string]*sale
 			parts := partsOf(column.Field, describe)
 			column.parts = slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return kept[strings.ToLower(p.field.Name)] == nil })
 			if len(parts) > 0 && flatten {
-				o.noteLeftOut(column.Field, "compound_fields is flatten, which keeps only its parts")
+				o.noteLeftOut(column.Field, "it is a compound, and compound_fields is flatten")
 				continue
 			}
 			if len(parts) > 0 && len(column.parts) == 0 {
-				o.noteLeftOut(column.Field, "all its parts are left out")
+				o.noteLeftOut(column.Field, "it is a compound whose parts are all left out")
 				continue
 			}
 		case "base64":
