@@ -42,12 +42,15 @@ func (r *run) withSummary(ctx context.Context, path string) error {
 
 // confirmLevel stands in for workOn where the tables' rows cannot be read.
 func (r *run) confirmLevel(ctx context.Context, tables []*Table, held []Held) error {
+	reports := make([]TableReport, len(tables))
 	for i, table := range tables {
 		if refusal(held[i], r.org) != nil || r.actionFor(table, held[i]) != leave {
 			return errFileNeeded
 		}
+		reports[i] = TableReport{Object: table.Object, Table: table.Name, Rows: table.Rows, Result: Unchanged}
 	}
-	return r.workOn(ctx, tables, held)
+	r.report.Tables = reports
+	return r.commit(ctx)
 }
 
 // saveSummary passes over a failure, which only makes the next publish slower.

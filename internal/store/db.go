@@ -78,7 +78,8 @@ func Open(ctx context.Context, path string, o Options) (_ *DB, err error) {
 	if db.spool, err = newSpool(path, o.ReadOnly); err != nil {
 		return nil, explain(path, err)
 	}
-	if db.file, err = newFile(ctx, path, db.spool.dir, o); err != nil {
+	db.file = newFile(path, db.spool.dir, o)
+	if err := db.file.connect(ctx); err != nil {
 		return nil, explain(path, err)
 	}
 	err = db.file.use(ctx, func(s *session) error {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	"github.com/duckdb/duckdb-go/v2"
@@ -22,6 +23,8 @@ import (
 // DB makes its Export within DB.Aside.
 type Export struct {
 	file *file
+	// connect starts DuckDB once, which an Export that was recalled seldom needs.
+	connect func() error
 	// original is the attached file, whatever has its path by now. originalLog is nil if it has no log.
 	original, originalLog *os.File
 	lastName              atomic.Int64
@@ -45,10 +48,7 @@ func OpenExport(ctx context.Context, path, scratchDir string, log logs.Logger) (
 		return nil, err
 	}
 	for {
-		e, err := newExport(ctx, path, scratchDir, log)
-		if err != nil {
-			return nil, explain(path, err)
-		}
+		e := newExport(ctx, path, scratchDir, log)
 		replaced, err := e.attach(ctx)
 		if err == nil && !replaced {
 			return e, nil
@@ -59,13 +59,24 @@ func OpenExport(ctx context.Context, path, scratchDir string, log logs.Logger) (
 	}
 }
 
-func newExport(ctx context.Context, path, scratchDir string, log logs.Logger) (*Export, error) {
-	f, err := newFile(ctx, path, scratchDir, Options{Schema: "main", ReadOnly: true, Snapshot: true, LockWait: defaultLockWait, Log: log})
-	if err != nil {
-		return nil, err
+func newExport(ctx context.Context, path, scratchDir string, log logs.Logger) *Export {
+	f := newFile(path, scratchDir, Options{Schema: "main", ReadOnly: true, Snapshot: true, LockWait: defaultLockWait, Log: log})
+	e := &Export{file: f, turn: newTurn(), histories: map[string]string{}}
+	e.connect = sync.OnceValue(func() error {
+		err := f.connect(context.WithoutCancel(ctx))
+		// Blocks are read once, so a cache as large as a writer's would only be filled.
+		e.memoryMB = f.memoryMB * 3 / 4
+		return err
+	})
+	return e
+}
+
+// use is file.use for an Export that may not have started DuckDB yet.
+func (e *Export) use(ctx context.Context, action func(*session) error) error {
+	if err := e.connect(); err != nil {
+		return err
 	}
-	// Blocks are read once, so a cache as large as a writer's would only be filled.
-	return &Export{file: f, turn: newTurn(), memoryMB: f.memoryMB * 3 / 4, histories: map[string]string{}}, nil
+	return e.file.use(ctx, action)
 }
 
 // ExistingPath returns the one name that every path to a DuckDB file shares.
@@ -76,7 +87,7 @@ func (e *Export) attach(ctx context.Context) (replaced bool, err error) {
 	if e.original, err = os.Open(e.file.path); err != nil {
 		return false, err
 	}
-	err = e.file.use(ctx, func(s *session) error {
+	err = e.use(ctx, func(s *session) error {
 		s.execf("SET memory_limit = '%dMiB'", e.memoryMB)
 		return nil
 	})
@@ -106,7 +117,7 @@ func (e *Export) Org(ctx context.Context) (id string, err error) {
 	if e.recalled != nil {
 		return e.recalled.Org, nil
 	}
-	err = e.file.use(ctx, func(s *session) error {
+	err = e.use(ctx, func(s *session) error {
 		id = s.setting("org_id")
 		return nil
 	})
@@ -131,6 +142,9 @@ func (e *Export) dropScratchTable(name string) {
 // run gives action a connection of its own. It repeats action with more memory
 // for as long as that runs out, which tables of very many columns need.
 func (e *Export) run(ctx context.Context, action func(*session)) error {
+	if err := e.connect(); err != nil {
+		return err
+	}
 	if err := e.turn.take(ctx); err != nil {
 		return err
 	}

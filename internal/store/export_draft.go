@@ -121,7 +121,7 @@ func (e *Export) HoldsOnly(ctx context.Context, tables []*ExportTable) (only boo
 	if e.originalLog != nil {
 		return false, nil
 	}
-	err = e.file.use(ctx, func(s *session) error {
+	err = e.use(ctx, func(s *session) error {
 		expected := map[qualifiedName]bool{}
 		for _, p := range bookkeepingTables {
 			expected[p] = true

@@ -9,7 +9,7 @@ import (
 
 // shapes returns the definitions of a table of the file and of its history, which is nil if it has none.
 func (t *ExportTable) shapes(ctx context.Context) (table, history *shape, err error) {
-	err = t.export.file.use(ctx, func(s *session) error {
+	err = t.export.use(ctx, func(s *session) error {
 		table = s.shapeOf(t.place)
 		if s.ownsHistory(t.place) {
 			history = s.table(t.place.inSchemaFor("history"))

@@ -2,10 +2,11 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/gob"
 	"fmt"
 	"io"
-	"runtime/debug"
+	"os"
 
 	"source-salesforce/internal/logs"
 )
@@ -26,8 +27,20 @@ type summarizedTable struct {
 	Digest string
 }
 
+// build tells this program from another release, which may give out other tables or versions.
+// It is found at the start, as an upgrade may replace the file while a follower runs.
+var build = findBuild()
+
+func findBuild() string {
+	path, _ := os.Executable() // Stat fails then
+	info, err := os.Stat(path)
+	if err != nil {
+		return rand.Text()
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+}
+
 func summaryHeading(edition, request string) string {
-	build, _ := debug.ReadBuildInfo() // only a binary that was built without modules has none
 	return shortHash(fmt.Sprintln(edition, build, request))
 }
 
@@ -59,10 +72,7 @@ func RecallExport(ctx context.Context, path, scratchDir string, log logs.Logger,
 	if decoder.Decode(&heading) != nil || lock.take(path) != nil || heading != summaryHeading(editionOf(lock.file).Edition, request) || decoder.Decode(&stored) != nil {
 		return nil, nil
 	}
-	e, err := newExport(ctx, path, scratchDir, log)
-	if err != nil {
-		return nil, nil // OpenExport reports it
-	}
+	e := newExport(ctx, path, scratchDir, log)
 	e.recalled = &stored
 	tables := make([]*ExportTable, len(stored.Tables))
 	for i, t := range stored.Tables {

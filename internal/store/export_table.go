@@ -76,7 +76,7 @@ func exportColumn(stored storedColumn) ExportColumn {
 
 // Tables lists, by name, those of our tables that wanted picks, and then those of the schema meta.
 func (e *Export) Tables(ctx context.Context, wanted func(*ExportTable) bool) (tables []*ExportTable, err error) {
-	err = e.file.use(ctx, func(s *session) error {
+	err = e.use(ctx, func(s *session) error {
 		states := s.exportStates()
 		purges := s.purgeNumbers()
 		hasObjects := false

@@ -69,12 +69,18 @@ type file struct {
 	warnedOfName bool
 }
 
-func newFile(ctx context.Context, path, scratchDir string, o Options) (*file, error) {
-	f := &file{path: path, scratchDir: scratchDir, options: o, turn: newTurn(), dropped: map[qualifiedName]bool{}, reported: map[qualifiedName]findings{}}
+// newFile starts no DuckDB, which is left to connect.
+func newFile(path, scratchDir string, o Options) *file {
+	return &file{path: path, scratchDir: scratchDir, options: o, turn: newTurn(), dropped: map[qualifiedName]bool{}, reported: map[qualifiedName]findings{}}
+}
+
+// connect comes before the first use. After a failure the file still has to be closed.
+func (f *file) connect(ctx context.Context) error {
+	o := f.options
 	settings := url.Values{
 		"autoinstall_known_extensions":  {"false"},
 		"storage_compatibility_version": {"v1.2.0"},
-		"temp_directory":                {filepath.Join(scratchDir, spillDir)},
+		"temp_directory":                {filepath.Join(f.scratchDir, spillDir)},
 	}
 	// A query of the user's gets all that DuckDB would take by itself.
 	if !o.ReadOnly || o.Snapshot {
@@ -90,16 +96,13 @@ func newFile(ctx context.Context, path, scratchDir string, o Options) (*file, er
 	}
 	connector, err := duckdb.NewConnector("?"+settings.Encode(), nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	f.pool = sql.OpenDB(connector)
 	if f.conn, err = f.pool.Conn(ctx); err == nil {
 		_, err = f.conn.ExecContext(ctx, "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
 	}
-	if err != nil {
-		return nil, errors.Join(err, f.close())
-	}
-	return f, nil
+	return err
 }
 
 func (f *file) attach(ctx context.Context, mode access) error {
@@ -202,7 +205,10 @@ func (f *file) close() error {
 	if f.conn != nil {
 		err = errors.Join(err, f.conn.Close())
 	}
-	return errors.Join(err, f.pool.Close(), f.readLock.release())
+	if f.pool != nil {
+		err = errors.Join(err, f.pool.Close())
+	}
+	return errors.Join(err, f.readLock.release())
 }
 
 // withEnoughMemory repeats action with more memory for as long as it runs out. Rows of

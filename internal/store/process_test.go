@@ -37,8 +37,8 @@ func TestOtherProcess(t *testing.T) {
 	case "reader":
 		open(t, path, Options{ReadOnly: true})
 	case "editor":
-		f, err := newFile(t.Context(), path, t.TempDir(), Options{LockWait: time.Minute})
-		require.NoError(t, err)
+		f := newFile(path, t.TempDir(), Options{LockWait: time.Minute})
+		require.NoError(t, f.connect(t.Context()))
 		require.NoError(t, f.use(t.Context(), func(*session) error { return nil }))
 	case "copier":
 		// A limit on the size of files fails a copy as a full disk does.
@@ -49,8 +49,8 @@ func TestOtherProcess(t *testing.T) {
 		db := open(t, path, Options{Snapshot: true})
 		report = fmt.Errorf("%s", ask(t, db, "SELECT count(*) = (SELECT state::INTEGER FROM _sync.state) FROM t"))
 	case "dropper":
-		f, err := newFile(t.Context(), path, t.TempDir(), Options{LockWait: time.Minute})
-		require.NoError(t, err)
+		f := newFile(path, t.TempDir(), Options{LockWait: time.Minute})
+		require.NoError(t, f.connect(t.Context()))
 		require.NoError(t, f.use(t.Context(), func(s *session) error { s.drop(qualifiedName{"main", "account"}); return nil }))
 		require.NoError(t, f.close())
 	case "widener":

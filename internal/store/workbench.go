@@ -28,7 +28,7 @@ func (db *DB) Work(ctx context.Context, action func(*Workbench) error) error {
 
 // Work is DB.Work for a file that is only read.
 func (e *Export) Work(ctx context.Context, action func(*Workbench) error) error {
-	return e.file.use(ctx, func(s *session) error { return s.work(action) })
+	return e.use(ctx, func(s *session) error { return s.work(action) })
 }
 
 func (s *session) work(action func(*Workbench) error) error {

@@ -127,8 +127,8 @@ func TestCopyKeepsWritersOutAndYieldsToARestoredFile(t *testing.T) {
 	require.NoError(t, err)
 	defer c.close()
 	require.NoError(t, c.fill(t.Context()))
-	editor, err := newFile(t.Context(), path, t.TempDir(), Options{})
-	require.NoError(t, err)
+	editor := newFile(path, t.TempDir(), Options{})
+	require.NoError(t, editor.connect(t.Context()))
 	assert.ErrorContains(t, editor.attach(t.Context(), forWriting), "is locked by")
 	require.NoError(t, editor.close())
 

@@ -46,5 +46,7 @@ func quote(parts ...string) string {
 // literal quotes text for statements that take no parameters, such as COMMENT.
 // The E form means the same whatever standard_conforming_strings is.
 func literal(text string) string {
-	return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`, "\x00", "\uFFFD").Replace(text) + "'"
+	return "E'" + literalEscapes.Replace(text) + "'"
 }
+
+var literalEscapes = strings.NewReplacer(`\`, `\\`, `'`, `''`, "\x00", "\uFFFD")
