@@ -200,14 +200,3 @@ func (q *query) aggregate(positions []int) []byte {
 	}
 	return append(out, "}]}"...)
 }
-
-func (o *Org) blob(c *call) reply {
-	defer o.lock()()
-	if t := o.visibleTable(c.args[0]); t != nil {
-		position, ok := t.find(c.args[1])
-		if field := t.column(c.args[2]); ok && field != nil && field.class == classBlob && t.row(position).visible(false) {
-			return rawReply(http.StatusOK, "application/octetstream", []byte(t.row(position).cell(field)))
-		}
-	}
-	return notFound().reply()
-}
