@@ -162,6 +162,10 @@ type request struct {
 	optional bool
 	// cleanup marks a request that is sent even after a halt.
 	cleanup bool
+	// brief marks a download that is too small to count as a long request.
+	brief bool
+	// deadline bounds an attempt with its whole body, if not exchangeDeadline.
+	deadline time.Duration
 	// attempts is how often a transient failure is tried, if not Attempts times.
 	attempts int
 	// read consumes a successful reply. It runs again on each attempt, and asks
@@ -239,7 +243,7 @@ func (c *Client) send(ctx context.Context, session auth.Session, req request) er
 			return err
 		}
 	}
-	transport := &exchange{client: c, slow: req.slow, cleanup: req.cleanup}
+	transport := &exchange{client: c, slow: req.slow, cleanup: req.cleanup, brief: req.brief, deadline: cmp.Or(req.deadline, exchangeDeadline)}
 	outgoing.SetResponseHandler(func(reply *http.Response) error {
 		defer func() { _ = reply.Body.Close() }()
 		c.observe(session, reply)

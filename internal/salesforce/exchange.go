@@ -34,6 +34,8 @@ type exchange struct {
 	client   *Client
 	slow     bool
 	cleanup  bool
+	brief    bool
+	deadline time.Duration
 	attempts int
 	// place is that of the latest attempt.
 	place *place
@@ -68,7 +70,7 @@ func (e *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 		meter.Add(1)
 	}
 
-	ctx, cancel := context.WithTimeout(req.Context(), exchangeDeadline)
+	ctx, cancel := context.WithTimeout(req.Context(), e.deadline)
 	body := &watchedBody{cancel: cancel, place: e.place, limit: e.headerTimeout()}
 	body.timer = time.AfterFunc(body.limit, body.expire)
 	sent := time.Now()
@@ -97,9 +99,9 @@ func (e *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 func (e *exchange) enter(ctx context.Context) error {
 	c := e.client
 	if e.cleanup {
-		e.place = c.pace.enter(ctx, nil, true)
+		e.place = c.pace.enter(ctx, nil, true, false)
 	} else {
-		e.place = c.pace.enter(ctx, c.halted, false)
+		e.place = c.pace.enter(ctx, c.halted, false, e.brief)
 	}
 	if e.place == nil {
 		return c.interrupted(ctx)

@@ -57,6 +57,8 @@ type pace struct {
 	underWay int
 	// production is set once the org is known to take more long requests than a Developer org.
 	production bool
+	// shared is set while another client of this process has half of the places.
+	shared bool
 	// holdUp is nil while the org takes requests. holdUps counts them all.
 	holdUp      *holdUp
 	holdUps     int
@@ -103,9 +105,9 @@ func (c *Client) WaitBriefly() { c.pace.patience = briefPatience }
 
 // enter waits for a place. It returns none if ctx ends or stop is closed first.
 // An urgent request does not wait for the end of a hold-up.
-func (p *pace) enter(ctx context.Context, stop <-chan struct{}, urgent bool) *place {
+func (p *pace) enter(ctx context.Context, stop <-chan struct{}, urgent, brief bool) *place {
 	for {
-		entered, changed, due := p.tryToEnter(urgent)
+		entered, changed, due := p.tryToEnter(urgent, brief)
 		if entered != nil {
 			return entered
 		}
@@ -121,10 +123,10 @@ func (p *pace) enter(ctx context.Context, stop <-chan struct{}, urgent bool) *pl
 }
 
 // tryToEnter returns a place, or the events that make another try worthwhile.
-func (p *pace) tryToEnter(urgent bool) (entered *place, changed <-chan struct{}, due <-chan time.Time) {
+func (p *pace) tryToEnter(urgent, brief bool) (entered *place, changed <-chan struct{}, due <-chan time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.underWay >= places(p.production, p.halvingsLeft()) {
+	if p.underWay >= p.limit(brief) {
 		return nil, p.changed, nil
 	}
 	entered = &place{pace: p, holdUps: p.holdUps}
@@ -140,6 +142,20 @@ func (p *pace) tryToEnter(urgent bool) (entered *place, changed <-chan struct{},
 	}
 	p.underWay++
 	return entered, nil, nil
+}
+
+// limit is how many requests may be under way, a new one included. A brief one
+// gets a spare place, which is still within the org's limit, unless the org is crowded.
+func (p *pace) limit(brief bool) int {
+	halvings := p.halvingsLeft()
+	most := places(p.production, halvings)
+	if p.shared {
+		most = max(most/2, 1)
+	}
+	if brief && halvings == 0 {
+		most++
+	}
+	return most
 }
 
 func (p *pace) halvingsLeft() int {
