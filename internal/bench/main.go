@@ -39,6 +39,7 @@ var sections = []section{
 	{"calls", (*bench).calls},
 	{"network", (*bench).network},
 	{"streaming", (*bench).streaming},
+	{"files", (*bench).files},
 	{"publish", (*bench).publish},
 	{"publish-scale", (*bench).publishScale},
 	{"compare", (*bench).compare},
@@ -53,7 +54,7 @@ func main() {
 	flag.StringVar(&b.against, "against", "", "the other binary of the compare section")
 	flag.StringVar(&b.binary, "binary", "", "the binary to measure; by default the module is built")
 	flag.StringVar(&b.kinds, "targets", "", "the publish sections' targets beside postgres, from duckdb,csv,parquet,s3,iceberg; by default all that the binary has")
-	only := flag.String("only", "speed,hashing,text,rows,repeats,lines,calls,network,streaming,publish", "the sections to run; scale, publish-scale and soak are long, and run only when named")
+	only := flag.String("only", "speed,hashing,text,rows,repeats,lines,calls,network,streaming,files,publish", "the sections to run; scale, publish-scale and soak are long, and run only when named")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ",")); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

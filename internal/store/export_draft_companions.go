@@ -83,7 +83,7 @@ func (d *Draft) replaceMeta(ctx context.Context, table *shape, first ...string) 
 func (d *Draft) levelCompanions(ctx context.Context, copied bool) error {
 	var wanted snapshotCompanions
 	var metaViews []*shape
-	err := d.export.file.use(ctx, func(s *session) error {
+	err := d.export.use(ctx, func(s *session) error {
 		wanted = s.withMarks(s.ownCompanions())
 		for key, companion := range wanted {
 			if copied && companion.isMeta() && companion.Kind == CompanionView {

@@ -30,7 +30,7 @@ func (e *Export) HistoryVersions(ctx context.Context, tables []*ExportTable) ([]
 			continue
 		}
 		if table.isMeta() {
-			if err := e.file.use(ctx, func(s *session) error {
+			if err := e.use(ctx, func(s *session) error {
 				versions[i] = s.definitionsVersion()
 				return nil
 			}); err != nil {
