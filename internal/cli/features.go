@@ -6,6 +6,7 @@ import (
 
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/erase"
+	"source-salesforce/internal/files"
 	"source-salesforce/internal/fivetran"
 	"source-salesforce/internal/local"
 	"source-salesforce/internal/meta"
@@ -26,6 +27,8 @@ func (a *app) features(cfg *config.Source) []local.Feature {
 		meta.Feature(),
 		past.Feature(),
 		fivetran.Feature(cfg),
+		// Downloads come last, as they can take hours.
+		files.Feature(cfg, (&filesProgress{console: a.console}).watch),
 	}
 }
 

@@ -22,7 +22,8 @@ func (a *app) plan() *cobra.Command {
 	command.Long = `Forecast the rows, the API and the calls of a sync for each object, against what
 the org has left today, and the calls of a day of --follow.
 
-It counts rows but reads none, and changes no DuckDB file.`
+It counts rows but reads none, other than the sizes of files where files_path is
+set, and changes no DuckDB file.`
 	a.addReplicaFlags(command, &flags)
 	command.Flags().StringVar(&flags.db, "db", "", "the DuckDB `file` to carry on from; without it, a first load is forecast")
 	return command

@@ -34,8 +34,8 @@ func Load(path string, use Use, log logs.Logger) (*Source, error) {
 	d := newDecoder(path, log, foreignKeys...)
 	doc := file.settings(d)
 	if use == ForAirbyte {
-		// No protocol command publishes, so not even a mistake in that setting may stop one.
-		doc = doc.without("publish")
+		// No protocol command publishes or downloads files, so not even a mistake in those settings may stop one.
+		doc = doc.without("publish").without("files_path").without("max_file_bytes")
 	}
 	d.strictOnPrivacy = true
 	var s settings
@@ -115,6 +115,8 @@ func (d *decoder) fillSync(source *Source, s syncSettings) {
 	source.SweepInterval = time.Duration(s.SweepInterval)
 	source.Publish = s.Publish
 	source.FivetranViews = s.FivetranViews
+	source.FilesPath = string(s.FilesPath)
+	source.MaxFileBytes = int64(s.MaxFileBytes)
 	source.PollInterval = d.positive("poll_interval", s.PollInterval)
 	source.FollowAPIPercent = s.FollowAPIPercent
 	source.Streaming = s.Streaming

@@ -54,7 +54,7 @@ func TestDefaults(t *testing.T) {
 		APIVersion: "66.0", API: APIAuto, StallTimeout: 30 * time.Second, RetryDelay: time.Second, MaxAPIUsagePercent: 70,
 		Lookback: 10 * time.Minute, ObjectFilter: FilterReplicateable, Objects: map[string]Object{}, FieldNames: NamesLowercase,
 		IncludeDeleted: true, SweepInterval: 7 * 24 * time.Hour, FormulaRefreshInterval: Never,
-		PollInterval: 5 * time.Minute, FollowAPIPercent: 20, PubSubEndpoint: "api.pubsub.salesforce.com:7443",
+		MaxFileBytes: 2e9, PollInterval: 5 * time.Minute, FollowAPIPercent: 20, PubSubEndpoint: "api.pubsub.salesforce.com:7443",
 	}, clean(t, login))
 
 	local, _, err := load(t, ForLocal, login)
@@ -105,7 +105,7 @@ func TestEverySettingTakesEffect(t *testing.T) {
 			"case":       {DerivedFields: []string{"Age__c"}},
 		},
 		FlattenCompounds: true, FieldNames: NamesLabel, EmitPurged: true, HardDelete: true, SweepInterval: Never,
-		PollInterval: time.Minute, FollowAPIPercent: 5, Streaming: true, PubSubEndpoint: "127.0.0.1:9", PubSubPlaintext: true,
+		MaxFileBytes: 2e9, PollInterval: time.Minute, FollowAPIPercent: 5, Streaming: true, PubSubEndpoint: "127.0.0.1:9", PubSubPlaintext: true,
 	}, source)
 }
 

@@ -132,6 +132,10 @@ type syncSettings struct {
 
 	FivetranViews bool `json:"fivetran_views" jsonschema:"title=Views with Fivetran's names,default=false" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"Keep views with Fivetran's table and column names in the schemas salesforce and salesforce_history, and sync the objects that its dbt package reads."`
 
+	FilesPath folder `json:"files_path" jsonschema:"title=Folder for file contents,example=files" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"The folder that the contents of files, attachments and documents are downloaded to. When unset, none is downloaded."`
+
+	MaxFileBytes byteCount `json:"max_file_bytes" jsonschema:"title=Largest file to download,default=2000000000,minimum=1" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"A file of more bytes is named and left out. A size such as 500MB works too."`
+
 	PollInterval duration `json:"poll_interval" jsonschema:"title=Poll interval,default=PT5M" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"For --follow: the time between cycles."`
 
 	FollowAPIPercent float64 `json:"follow_api_percent" jsonschema:"title=Share of the daily API quota for idle polling,default=20,exclusiveMinimum=0,maximum=100" jsonschema_extras:"airbyte_hidden=true" jsonschema_description:"For --follow: the percentage of the org's daily calls that polls which find nothing may use. Past it, quiet objects are polled less often."`

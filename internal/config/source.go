@@ -94,6 +94,10 @@ type Source struct {
 
 	FivetranViews bool
 
+	// FilesPath may be relative. It is empty ForAirbyte, and when no file is to be downloaded.
+	FilesPath    string
+	MaxFileBytes int64
+
 	PollInterval time.Duration
 	// FollowAPIPercent is the share of the org's daily calls that idle polling may use.
 	FollowAPIPercent float64

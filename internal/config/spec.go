@@ -96,6 +96,9 @@ func schemaOf(t reflect.Type) *jsonschema.Schema {
 		AllowAdditionalProperties:  true,
 		RequiredFromJSONSchemaTags: true,
 		Mapper: func(t reflect.Type) *jsonschema.Schema {
+			if t == reflect.TypeFor[byteCount]() {
+				return &jsonschema.Schema{Type: "integer"}
+			}
 			if reflect.PointerTo(t).Implements(reflect.TypeFor[parser]()) {
 				return &jsonschema.Schema{Type: "string"}
 			}

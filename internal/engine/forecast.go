@@ -3,11 +3,13 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
 	"source-salesforce/internal/fetch"
 	"source-salesforce/internal/plan"
 	"source-salesforce/internal/rows"
 	"source-salesforce/internal/salesforce"
+	"source-salesforce/internal/schema"
 )
 
 // Forecast is what a sync would do for one stream.
@@ -89,6 +91,18 @@ func (e *Engine) Forecast(ctx context.Context, mirror rows.Mirror, streams []*St
 	cost.Shared += runCalls(len(streams)) + int64(prefetches)
 	cost.IdlePoll = e.idlePollCalls(runs, forecasts)
 	return forecasts, cost, nil
+}
+
+// LiveRowsQuery selects some columns of a described stream's rows that are not
+// deleted and pass its filters. Unless since is zero, their cursor is no earlier.
+func (e *Engine) LiveRowsQuery(stream *Stream, columns []schema.Column, since time.Time) salesforce.Query {
+	task := e.newSource(stream).allRows(columns, nil)
+	isDeleted := stream.object.IsDeleted
+	task.Selection.SkipDeleted = isDeleted != nil && isDeleted.Filterable.On()
+	if span := &task.Read.Ranges[0]; since.After(span.From) {
+		span.From = since
+	}
+	return e.org.Fetcher.Queries(task)[0]
 }
 
 // sharedSteps returns the steps that a run would prefetch, and the calls that this takes.

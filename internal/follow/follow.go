@@ -125,6 +125,7 @@ func (f *follower) poll(ctx context.Context, only []string) (pollResult, error) 
 	var result pollResult
 	options := f.Sync
 	options.Only = only
+	options.Following = true
 	options.Described = func(streams []*engine.Stream) {
 		result.streams = streams
 		for _, stream := range streams {

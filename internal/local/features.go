@@ -35,6 +35,8 @@ type Feature struct {
 	Plan func(context.Context, *Run, *Forecast) (Section, error)
 	// Status has no config, and makes no API call.
 	Status func(context.Context, File) (Section, error)
+	// Close ends the feature's work in the background, while the file is still open.
+	Close func()
 }
 
 // Run is what a Feature may use of the run under way.

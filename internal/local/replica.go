@@ -157,6 +157,11 @@ func (u uninterrupted) RecordRun(ctx context.Context, run store.Run) error {
 
 // Close lets go of the file and the org.
 func (r *Replica) Close() error {
+	for _, feature := range r.Features {
+		if feature.Close != nil {
+			feature.Close()
+		}
+	}
 	r.disconnect()
 	if r.ends.File == nil {
 		return nil

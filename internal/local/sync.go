@@ -22,6 +22,8 @@ type Options struct {
 	Objects []string
 	// Only, if set, narrows the run to these names after the choice is made.
 	Only []string
+	// Following is set for the polls of a follower, between which a feature may go on working.
+	Following bool
 	// Described, if set, may set the streams' requests before they are read.
 	Described func([]*engine.Stream)
 	engine.Options
