@@ -120,5 +120,5 @@ func sessionOf(token *oauth2.Token) (Session, error) {
 		return Session{}, fault.Configf("the login's instance_url is missing or is not an HTTPS host, so the token is not sent there").
 			Fix("Check that domain_url is the org's own host.")
 	}
-	return Session{AccessToken: token.AccessToken, InstanceURL: instance, OrgID: cmp.Or(orgID(identity), orgID(token.AccessToken))}, nil
+	return Session{AccessToken: token.AccessToken, InstanceURL: instance, OrgID: cmp.Or(orgID(identity), orgID(token.AccessToken)), UserID: userID(identity)}, nil
 }

@@ -34,7 +34,7 @@ func TestFlowsSendTheirForms(t *testing.T) {
 		`"sfdx_auth_url":"force://PlatformCLI::refresh-0@localhost"`: {"grant_type": {"refresh_token"}, "client_id": {"PlatformCLI"}, "refresh_token": {"refresh-0"}},
 	} {
 		o := newOrg(t, false)
-		assert.Equal(t, Session{"access-token-1", o.URL, "00D000000000001EAA"}, session(t, local(t, o.config(t, members))))
+		assert.Equal(t, Session{"access-token-1", o.URL, "00D000000000001EAA", "005000000000001AAA"}, session(t, local(t, o.config(t, members))))
 		assert.Equal(t, []url.Values{want}, o.seen())
 	}
 }
@@ -60,7 +60,7 @@ func TestStoredSessionIsReusedUntilRefused(t *testing.T) {
 	o := newOrg(t, false)
 	stored := fmt.Sprintf(`"access_token":"00D000000000002!old","instance_url":%q`, o.URL)
 	path := o.config(t, refreshLogin, stored)
-	assert.Equal(t, Session{"00D000000000002!old", o.URL, "00D000000000002"}, session(t, local(t, path)))
+	assert.Equal(t, Session{"00D000000000002!old", o.URL, "00D000000000002", ""}, session(t, local(t, path)))
 	assert.Empty(t, o.seen())
 
 	fresh := renew(t, local(t, path))

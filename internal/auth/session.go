@@ -32,6 +32,8 @@ type Session struct {
 	InstanceURL string
 	// OrgID is the org's id of 15 or 18 characters, or empty where the login did not tell.
 	OrgID string
+	// UserID is empty where the login did not tell.
+	UserID string
 }
 
 // orgIDPattern finds the org in a login's identity URL, or at the start of an access token.
@@ -44,15 +46,26 @@ func orgID(text string) string {
 	return ""
 }
 
-// A session note is "1:org:token:login": the format's version, the org's id,
-// and digests of the access token and of the credentials that got it.
+// userIDPattern finds the user in a login's identity URL.
+var userIDPattern = regexp.MustCompile(`/id/\w+/(\w{15,18})$`)
+
+func userID(identity string) string {
+	if match := userIDPattern.FindStringSubmatch(identity); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// A session note is "1:org:token:login:user": the format's version, the org's id,
+// digests of the access token and of the credentials that got it, and the user's
+// id. The first release wrote no user.
 const noteVersion = "1"
 
 // withSession returns c holding the session, as it is stored.
 func withSession(c config.Credentials, s Session) config.Credentials {
 	c.AccessToken = s.AccessToken
 	c.InstanceURL = s.InstanceURL
-	c.SessionNote = strings.Join([]string{noteVersion, s.OrgID, digest(s.AccessToken), loginDigest(c)}, ":")
+	c.SessionNote = strings.Join([]string{noteVersion, s.OrgID, digest(s.AccessToken), loginDigest(c), s.UserID}, ":")
 	return c
 }
 
@@ -61,13 +74,16 @@ func withSession(c config.Credentials, s Session) config.Credentials {
 func storedSession(c config.Credentials) Session {
 	s := Session{AccessToken: c.AccessToken, InstanceURL: c.InstanceURL, OrgID: orgID(c.AccessToken)}
 	note := strings.Split(c.SessionNote, ":")
-	if len(note) != 4 || note[0] != noteVersion || note[2] != digest(c.AccessToken) {
+	if len(note) < 4 || note[0] != noteVersion || note[2] != digest(c.AccessToken) {
 		return s
 	}
 	if note[3] != loginDigest(c) && c.Flow != config.FlowNone {
 		return Session{}
 	}
 	s.OrgID = note[1]
+	if len(note) > 4 {
+		s.UserID = note[4]
+	}
 	return s
 }
 

@@ -12,6 +12,7 @@ import (
 	"source-salesforce/internal/meta"
 	"source-salesforce/internal/past"
 	"source-salesforce/internal/privacy/preview"
+	"source-salesforce/internal/proof"
 	"source-salesforce/internal/purge"
 	"source-salesforce/internal/scrub"
 )
@@ -24,6 +25,7 @@ func (a *app) features(cfg *config.Source) []local.Feature {
 		purge.Feature(a.log()),
 		scrub.Feature(),
 		preview.Feature(),
+		proof.Feature(),
 		meta.Feature(),
 		past.Feature(),
 		fivetran.Feature(cfg),

@@ -46,7 +46,8 @@ func Load(path string, use Use, log logs.Logger) (*Source, error) {
 	d.fillRows(source, s.rowSettings)
 	d.fillAPI(source, s.apiSettings)
 	d.fillSync(source, s.syncSettings)
-	if !doc.has("formula_refresh_interval") {
+	source.ScanAllFormulas = doc.has("formula_refresh_interval")
+	if !source.ScanAllFormulas {
 		source.FormulaRefreshInterval = 24 * time.Hour
 		if use == ForAirbyte {
 			source.FormulaRefreshInterval = Never

@@ -98,7 +98,7 @@ func TestEverySettingTakesEffect(t *testing.T) {
 		RetryDelay: 10 * time.Millisecond, MaxAPIUsagePercent: 99.5,
 		StartDate: time.Date(2020, 1, 2, 0, 0, 0, 0, time.UTC), EndDate: time.Date(2021, 1, 2, 3, 4, 5, 0, time.UTC),
 		ObjectFilter: FilterMinimal, IncludeObjects: []string{"A*"}, ExcludeObjects: []string{"*Feed"}, OnlyIncluded: true,
-		StreamsCriteria: []Criterion{{"ends not with", "Share"}}, Scope: "mine", SkipFormulaFields: true,
+		StreamsCriteria: []Criterion{{"ends not with", "Share"}}, Scope: "mine", SkipFormulaFields: true, ScanAllFormulas: true,
 		Objects: map[string]Object{
 			"account":    {Where: "Type = 'A'", ExcludeFields: []string{"Fax"}, Cursor: "CreatedDate", History: true},
 			"attachment": {QueryBlobs: true},

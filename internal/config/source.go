@@ -88,6 +88,8 @@ type Source struct {
 	SweepInterval  time.Duration
 	// FormulaRefreshInterval has the default of the command that loaded it.
 	FormulaRefreshInterval time.Duration
+	// ScanAllFormulas is set when the user has chosen that interval, which then holds for proved formulas too.
+	ScanAllFormulas bool
 
 	// Publish holds the targets as they were written, which may be with a password. It is empty ForAirbyte.
 	Publish []string

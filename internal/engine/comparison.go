@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// maxReadByID is the number of rows past which a whole read costs fewer calls than asking by Id.
-	maxReadByID = 50_000
+	// MaxReadByID is the number of rows past which a whole read costs fewer calls than asking by Id.
+	MaxReadByID = 50_000
 	// differencesAtOnce bounds what is taken from a comparison in one go.
 	differencesAtOnce = 10 * fetch.IDsPerQuery
 )
@@ -82,7 +82,7 @@ func (c *comparison) readDiffering(ctx context.Context, writer rowWriter, count 
 	switch {
 	case count == 0:
 		return nil
-	case count > maxReadByID || !writer.source.object.ByID:
+	case count > MaxReadByID || !writer.source.object.ByID:
 		return writer.readAll(ctx)
 	}
 	read := func(page []rows.Difference) error {

@@ -195,6 +195,7 @@ func (d tableDestination) open(ctx context.Context, from *source, options Option
 		plan.Gaps:           read,
 		plan.Backfill:       fields,
 		plan.Formulas:       fields,
+		plan.FormulaSample:  formulaSample{fields},
 		plan.FilterExits:    filterExits{table},
 		plan.DeleteLogStart: deleteLogStart{from},
 		plan.DeleteLog:      deleteLog{table},

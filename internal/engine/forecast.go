@@ -137,7 +137,7 @@ func (e *Engine) plannedQueries(run *objectRun, sharing map[sharedStep]bool, for
 					stream: run.stream, forecast: forecast, kind: step.Kind, task: task, query: query, index: index, probed: shares,
 				})
 			}
-		case !shares && (!step.Since.IsZero() || step.Kind == plan.FilterExits || step.Kind == plan.Undeletes):
+		case !shares && (!step.Since.IsZero() || step.Kind == plan.FilterExits || len(step.IDs) > 0):
 			forecast.Calls++
 		}
 	}

@@ -48,6 +48,7 @@ func (e *Engine) goal(to plan.Destination, stream *Stream) plan.Goal {
 		Fields:          object.Definitions(),
 		Masked:          object.MaskedFields(),
 		Derived:         object.Derived(),
+		Proof:           stream.Proof,
 		KeyPrefix:       object.KeyPrefix,
 		HasDeleteLog:    object.Replicateable && (to == plan.KeyedTable || !object.SharesDeleteLog()),
 		CanLookUp:       object.ByID,

@@ -105,10 +105,15 @@ func (r fieldRead) run(ctx context.Context, step *plan.Step) (plan.Outcome, erro
 	}
 	r.source.log.Infof("%s: %s %s", r.source.stream.Name, verb, strings.Join(slices.Sorted(maps.Keys(step.Read.Fields)), ", "))
 	task := r.source.task(step)
-	columns := schema.ColumnNames(task.Columns)
-	patch := func(ctx context.Context, batch *rows.Batch) error { return r.copy.Patch(ctx, columns, batch, backfill) }
 	task.Probed = r.source.takePrefetched(step.Kind)
-	task.Rows = func(batch *rows.Batch) error { return r.output.writeRows(ctx, batch, patch) }
+	task.Rows = r.patcher(ctx, task.Columns, backfill)
 	r.output.track(ctx, &task)
 	return plan.Outcome{}, r.source.org.Fetcher.Run(ctx, task)
+}
+
+// patcher returns what writes a task's rows of those columns.
+func (r fieldRead) patcher(ctx context.Context, columns []schema.Column, backfill bool) func(*rows.Batch) error {
+	names := schema.ColumnNames(columns)
+	patch := func(ctx context.Context, batch *rows.Batch) error { return r.copy.Patch(ctx, names, batch, backfill) }
+	return func(batch *rows.Batch) error { return r.output.writeRows(ctx, batch, patch) }
 }

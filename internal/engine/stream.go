@@ -18,6 +18,7 @@ type Stream struct {
 	// State is the stored state, and after the run the last one that was written.
 	State   plan.State
 	Request plan.Request
+	Proof   plan.Proof
 	// Shape names and selects the object's columns, and declares its table. It
 	// may update Naming. It runs again when the fields change, and never for two
 	// streams at once during Describe.

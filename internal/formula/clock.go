@@ -4,6 +4,9 @@ import "errors"
 
 // This file has the functions that depend on more than their arguments: on the clock, or on the user's time zone.
 
+// ErrNoTimeZone is in the chain of the error of a formula that needs Compiler.TimeZone.
+var ErrNoTimeZone = errors.New("User.TimeZoneSidKey is not known")
+
 func (c *compilation) clock() value {
 	c.formula.ReadsClock = true
 	if c.Now != "" {
@@ -31,7 +34,7 @@ func (c *compilation) today([]value) (value, *Unsupported) {
 func (c *compilation) localDate(args []value) (value, *Unsupported) {
 	switch c.TimeZone {
 	case "":
-		return value{}, missingInput("the user's time zone", errors.New("User.TimeZoneSidKey is not known"))
+		return value{}, missingInput("the user's time zone", ErrNoTimeZone)
 	case "GMT", "UTC":
 		return gmtDate(args[0]), nil
 	}

@@ -26,6 +26,9 @@ type Feature struct {
 	Fetcher func(context.Context, File, engine.Fetcher) (engine.Fetcher, error)
 	// BeforeRows runs in a sync and a repair, once the objects are described. Its failure stops the run.
 	BeforeRows func(context.Context, *Run) error
+	// BeforeSteps runs in a sync and a plan, just before the objects' steps are
+	// planned. It may set the streams' Proof, and writes nothing. Its failure stops the run.
+	BeforeSteps func(context.Context, *Run) error
 	// AfterRows runs once a sync has stored its rows, also if some objects failed, but
 	// not after a failure of the whole run. Its failure fails the run and stops no other feature.
 	AfterRows func(context.Context, *Run) (Section, error)
@@ -122,6 +125,18 @@ func (r *Replica) beforeRows(ctx context.Context, run *Run) error {
 			continue
 		}
 		if err := feature.BeforeRows(ctx, run); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Replica) beforeSteps(ctx context.Context, run *Run) error {
+	for _, feature := range r.Features {
+		if feature.BeforeSteps == nil {
+			continue
+		}
+		if err := feature.BeforeSteps(ctx, run); err != nil {
 			return err
 		}
 	}

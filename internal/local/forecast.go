@@ -88,6 +88,10 @@ func (r *Replica) plan(ctx context.Context, patterns []string, total *Forecast) 
 		return err
 	}
 	streams := r.describe(ctx, chosen, inv)
+	run := r.newRun(streams, Options{Objects: patterns})
+	if err := r.beforeSteps(ctx, run); err != nil {
+		return err
+	}
 	forecasts, cost, err := r.engine.Forecast(ctx, r.ends.File, streams)
 	if err != nil {
 		return err
@@ -108,7 +112,7 @@ func (r *Replica) plan(ctx context.Context, patterns []string, total *Forecast) 
 		total.MostCalls += object.MostCalls
 		total.Objects = append(total.Objects, object)
 	}
-	total.Sections, err = r.planFeatures(ctx, r.newRun(streams, Options{Objects: patterns}), total)
+	total.Sections, err = r.planFeatures(ctx, run, total)
 	total.Quota = r.Quota()
 	total.Allowed = max(int64(float64(total.Quota.Max)*r.Config.MaxAPIUsagePercent/100)-total.Quota.Used, 0)
 	total.Fits = total.Quota.Max == 0 || total.APICalls <= total.Allowed

@@ -112,6 +112,9 @@ func (r *Replica) sync(ctx context.Context, options Options, report *Report) err
 	if err := r.beforeRows(ctx, run); err != nil {
 		return err
 	}
+	if err := r.beforeSteps(ctx, run); err != nil {
+		return err
+	}
 	file := r.ends.File
 	before := make([]store.Changes, len(streams))
 	for i, stream := range streams {

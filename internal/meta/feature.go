@@ -183,25 +183,25 @@ func (u *update) storedFields(objects []string) map[string][]fieldRow {
 }
 
 func (u *update) insertRows(streams []*engine.Stream, before map[string][]fieldRow) {
-	into := map[string]*inserter{}
+	into := map[string]*store.Inserter{}
 	for _, table := range allTables {
-		into[table.Name] = &inserter{bench: u.bench, table: table, skip: !u.isOurs(table)}
+		into[table.Name] = u.bench.Inserter(table)
 	}
 	now := time.Now().UTC().Truncate(time.Microsecond)
 	for _, stream := range streams {
 		name := strings.ToLower(stream.Name)
 		rows := u.rowsOf(stream)
-		insert(into[objectsTable.Name], rows.Object)
-		insert(into[fieldsTable.Name], rows.Fields...)
-		insert(into[picklistValuesTable.Name], rows.Picklists...)
-		insert(into[relationshipsTable.Name], rows.Relationships...)
-		insert(into[recordTypesTable.Name], rows.RecordTypes...)
+		store.Insert(into[objectsTable.Name], rows.Object)
+		store.Insert(into[fieldsTable.Name], rows.Fields...)
+		store.Insert(into[picklistValuesTable.Name], rows.Picklists...)
+		store.Insert(into[relationshipsTable.Name], rows.Relationships...)
+		store.Insert(into[recordTypesTable.Name], rows.RecordTypes...)
 		if before[name] != nil {
-			insert(into[changesTable.Name], changesBetween(before[name], rows.Fields, now)...)
+			store.Insert(into[changesTable.Name], changesBetween(before[name], rows.Fields, now)...)
 		}
 		u.ledger.Objects[name] = ledgerEntry{Table: rows.Object.Table, Digest: rows.digest()}
 	}
 	for _, table := range allTables {
-		into[table.Name].flush()
+		into[table.Name].Flush()
 	}
 }

@@ -32,6 +32,10 @@ func (p Plan) Advance(step Step, outcome Outcome) Plan {
 		state = p.afterChanges(state)
 	case Backfill, Formulas:
 		state = finishFields(state)
+	case FormulaSample:
+		if len(p.refresh().scanned) == 0 {
+			state.FormulasAt = p.goal.Now
+		}
 	case DeleteLogStart:
 		if log := outcome.Log; log != nil && log.Refusal == "" && !log.Earliest.After(step.Since) {
 			state.DeletesThrough = step.Since

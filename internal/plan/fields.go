@@ -134,29 +134,20 @@ func (s State) fieldMaps() []map[string]string {
 
 // dueFields returns the read of single fields that is due, without its ranges, or nil.
 func (p Plan) dueFields() *Read {
-	formulas := map[string]string{}
-	redefined := false
-	for _, field := range p.goal.Derived {
-		if stored := p.State.Fields[field]; stored != "" {
-			formulas[field] = p.goal.Fields[field]
-			redefined = redefined || stored != p.goal.Fields[field]
-		}
-	}
+	refresh := p.refresh()
 	unfilled := map[string]string{}
 	for field, definition := range p.goal.Fields {
-		if p.State.Fields[field] != definition && formulas[field] == "" {
+		if p.State.Fields[field] != definition && refresh.all[field] == "" {
 			unfilled[field] = definition
 		}
 	}
-	// A refresh that this run began has set FormulasAt to now, so an interval of zero does not repeat it.
-	refreshed := p.did(Formulas) && p.State.FormulasAt.Equal(p.goal.Now)
-	overdue := !refreshed && p.goal.elapsed(p.State.FormulasAt, p.goal.FormulaInterval)
 	switch {
 	case len(unfilled) > 0:
 		return &Read{Kind: Backfill, Fields: unfilled}
-	case len(formulas) > 0 && (redefined || overdue):
-		// One formula may use another, so a new definition refreshes them all.
-		return &Read{Kind: Formulas, Through: p.goal.Now, Fields: formulas}
+	case refresh.allDue:
+		return &Read{Kind: Formulas, Through: p.goal.Now, Fields: refresh.all}
+	case refresh.overdue && len(refresh.scanned) > 0:
+		return &Read{Kind: Formulas, Through: p.goal.Now, Fields: refresh.scanned}
 	}
 	return nil
 }

@@ -74,6 +74,7 @@ type Goal struct {
 	Masked []string
 	// Derived lists the fields that change without moving the cursor.
 	Derived   []string
+	Proof     Proof
 	KeyPrefix string
 	// HasDeleteLog is set when Salesforce logs the object's deletes.
 	HasDeleteLog bool

@@ -20,6 +20,8 @@ const (
 	// Formulas reads the derived fields of old rows.
 	Formulas Kind = "formulas"
 
+	// FormulaSample reads the proved fields of a few rows.
+	FormulaSample Kind = "formula_sample"
 	// FilterExits finds the stored rows that an edit took out of the row filter.
 	FilterExits Kind = "filter_exits"
 	// DeleteLogStart finds where to read the delete log from after a first load.
@@ -50,7 +52,7 @@ type Step struct {
 	// zero for an object that has none: the step then only notes whether the
 	// recycle bin still reached back to the last run.
 	Since time.Time
-	// IDs is the rows that an Undeletes step looks for.
+	// IDs is the rows that an Undeletes step looks for, or that a FormulaSample reads.
 	IDs []string
 
 	// during is the state while the step is under way.
@@ -74,6 +76,7 @@ var rules = []func(Plan) (Step, bool){
 	Plan.deleteLogBeforeReads,
 	Plan.filterExits,
 	Plan.unfinishedRead,
+	Plan.formulaSample,
 	Plan.fieldRead,
 	Plan.changesRead,
 	Plan.undeletes,

@@ -83,6 +83,8 @@ type Field struct {
 	Formula    string `json:"calculatedFormula"`
 	// Encrypted is set for a field under Shield Platform Encryption, which the API gives in clear.
 	Encrypted bool `json:"encrypted"`
+	// BlanksAsZero says that the formula reads a blank number as 0.
+	BlanksAsZero bool `json:"formulaTreatNullNumberAsZero"`
 	// Compound names the field that this one is a part of.
 	Compound string `json:"compoundFieldName"`
 	// ReferenceTo lists the objects that a reference may lead to.

@@ -95,10 +95,16 @@ var viewDates = set(`LastViewedDate LastReferencedDate`)
 // Derived lists the fields to refresh because their values can change without
 // moving the cursor. The view dates are not worth a read of every row, so they
 // only come along with other fields, unless derived_fields names them.
-func (o *Object) Derived() []string {
+func (o *Object) Derived() []string { return o.DerivedBeside(nil) }
+
+// DerivedBeside is Derived for a caller that keeps some fields fresh by other means.
+func (o *Object) DerivedBeside(fresh []string) []string {
 	var derived []string
 	worthARead := false
 	for _, column := range o.Columns {
+		if slices.Contains(fresh, column.Field.Name) {
+			continue
+		}
 		changes := o.changesUnseen(column.Field) || slices.ContainsFunc(column.parts, func(p part) bool { return o.changesUnseen(p.field) })
 		if changes || viewDates[column.Field.Name] {
 			derived = append(derived, column.Field.Name)
@@ -116,6 +122,9 @@ func (o *Object) HasUnrefreshedViewDates() bool {
 	hasViewDate := slices.ContainsFunc(o.Columns, func(column Column) bool { return viewDates[column.Field.Name] })
 	return hasViewDate && o.Cursor != nil && o.ID != nil && len(o.Derived()) == 0
 }
+
+// IsViewDate reports that a field is LastViewedDate or LastReferencedDate.
+func IsViewDate(field *salesforce.Field) bool { return viewDates[field.Name] }
 
 // LeavesUnrefreshed reports that the field is such a view date.
 func (o *Object) LeavesUnrefreshed(field *salesforce.Field) bool {

@@ -2,9 +2,13 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/duckdb/duckdb-go/v2"
 )
 
 // Workbench runs the SQL of a feature: a package that adds to the file, or reads
@@ -52,6 +56,12 @@ func (*Workbench) Name(schema, name string) string { return qualifiedName{schema
 // Err returns the first failure.
 func (w *Workbench) Err() error { return w.s.err }
 
+// IsQueryFailure reports that Work failed for a statement's own sake, and not for the file's or the caller's.
+func IsQueryFailure(err error) bool {
+	_, fromDuckDB := errors.AsType[*duckdb.Error](err)
+	return fromDuckDB && !failsWholeFile(err) && !isType(err, duckdb.ErrorTypeInterrupt)
+}
+
 // Exec runs a statement, and returns the number of rows that it affected.
 func (w *Workbench) Exec(statement string, args ...any) int64 { return w.s.exec(statement, args...) }
 
@@ -93,6 +103,8 @@ type OwnTable struct {
 	History []OwnColumn
 	// Revision moves whenever the program writes or removes a row. It costs no scan.
 	Revision string
+	// Newest is the latest _synced_at that the program has written.
+	Newest time.Time
 }
 
 // OwnColumn is a column, with its type as DuckDB spells it.
@@ -124,6 +136,7 @@ func (w *Workbench) Table(name string) *OwnTable {
 		Comment:  stored.comment,
 		Columns:  ownColumns(stored),
 		Revision: fmt.Sprintf("%d %s %d", written.live, written.checksum, written.newest),
+		Newest:   time.UnixMicro(written.newest).UTC(),
 	}
 	if w.s.ownsHistory(p) {
 		table.History = ownColumns(w.s.table(p.inSchemaFor("history")))

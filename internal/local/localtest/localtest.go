@@ -59,7 +59,7 @@ func (w *World) Tick() time.Time {
 // TrySync returns the failure of a sync of the objects, or of the file's usual ones.
 func (w *World) TrySync(objects ...string) error {
 	w.t.Helper()
-	replica := w.open(local.Exclusive)
+	replica := w.Open(local.Exclusive)
 	_, err := replica.Sync(w.t.Context(), local.Options{Objects: objects})
 	return errors.Join(err, replica.Close())
 }
@@ -73,7 +73,7 @@ func (w *World) Sync(objects ...string) {
 // RequireIdle requires that a follower's poll finds nothing to write.
 func (w *World) RequireIdle() {
 	w.t.Helper()
-	replica := w.open(local.Shared)
+	replica := w.Open(local.Shared)
 	defer func() { require.NoError(w.t, replica.Close()) }()
 	before, err := os.Stat(w.Path)
 	require.NoError(w.t, err)
@@ -84,7 +84,8 @@ func (w *World) RequireIdle() {
 	require.Equal(w.t, before.ModTime(), after.ModTime(), "the poll wrote the file")
 }
 
-func (w *World) open(access local.Access) *local.Replica {
+// Open returns a replica, which the caller closes.
+func (w *World) Open(access local.Access) *local.Replica {
 	w.t.Helper()
 	log := logs.To(func(_ slog.Level, message string) {
 		w.logGuard.Lock()

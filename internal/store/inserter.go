@@ -1,28 +1,32 @@
-package meta
+package store
 
 import (
 	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
-
-	"source-salesforce/internal/store"
 )
 
-// batchBytes bounds the JSON of one statement.
-const batchBytes = 1 << 20
+// insertBytes bounds the JSON of one statement.
+const insertBytes = 1 << 20
 
-// inserter adds rows to one table in few statements. They go as one JSON text,
+// Inserter adds rows to a companion table in few statements. They go as one JSON text,
 // which DuckDB takes several times faster than a value for each cell.
-type inserter struct {
-	bench *store.Workbench
-	table store.Companion
+type Inserter struct {
+	bench *Workbench
+	table Companion
 	// skip is set for a table whose name something of the user's has.
 	skip  bool
 	batch bytes.Buffer
 }
 
-func insert[Row any](into *inserter, rows ...Row) {
+// Inserter returns one that discards its rows unless the table is ours.
+func (w *Workbench) Inserter(table Companion) *Inserter {
+	return &Inserter{bench: w, table: table, skip: !w.HasCompanion(table.Schema, table.Name)}
+}
+
+// Insert takes rows whose JSON keys are the table's columns.
+func Insert[Row any](into *Inserter, rows ...Row) {
 	if into.skip {
 		return
 	}
@@ -30,13 +34,14 @@ func insert[Row any](into *inserter, rows ...Row) {
 	for _, row := range rows {
 		into.batch.WriteByte(',')
 		_ = encoder.Encode(row) // the types of the rows always encode
-		if into.batch.Len() >= batchBytes {
-			into.flush()
+		if into.batch.Len() >= insertBytes {
+			into.Flush()
 		}
 	}
 }
 
-func (i *inserter) flush() {
+// Flush writes the rows that are left.
+func (i *Inserter) Flush() {
 	if i.batch.Len() == 0 {
 		return
 	}
@@ -45,7 +50,7 @@ func (i *inserter) flush() {
 		types = append(types, fmt.Sprintf("%q: %q", column.Name, column.Type))
 	}
 	statement := fmt.Sprintf("INSERT INTO %s BY NAME SELECT unnest(from_json(?, '[{%s}]'), recursive := true)",
-		i.bench.Name(schemaName, i.table.Name), strings.Join(types, ", "))
+		i.bench.Name(i.table.Schema, i.table.Name), strings.Join(types, ", "))
 	i.bench.Exec(statement, "["+i.batch.String()[1:]+"]")
 	i.batch.Reset()
 }
