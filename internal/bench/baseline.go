@@ -84,23 +84,33 @@ var sqlTypes = map[simorg.Type]string{
 	simorg.Currency: "DECIMAL(18,2)", simorg.Date: "DATE", simorg.DateTime: "TIMESTAMPTZ",
 }
 
-// plainLoad has DuckDB load the pages from disk in one statement, into a file of the product's storage version.
-func plainLoad(path string, pages []string, fields []simorg.Field) (sample, error) {
+// tableFromPages is the one statement in which DuckDB loads pages from disk.
+func tableFromPages(table string, pages []string, fields []simorg.Field) string {
 	var types []string
 	for _, field := range fields {
 		if sqlType := sqlTypes[field.Type]; sqlType != "" {
 			types = append(types, fmt.Sprintf("'%s': '%s'", field.Name, sqlType))
 		}
 	}
-	began := time.Now()
-	db, err := sql.Open("duckdb", path+"?storage_compatibility_version=v1.2.0")
-	if err != nil {
-		return sample{}, err
-	}
-	_, err = db.Exec(fmt.Sprintf(`CREATE TABLE account AS FROM read_csv(['%s'], header = true, delim = ',', quote = '"', escape = '"',
-		auto_type_candidates = ['VARCHAR'], sample_size = 1, types = {%s})`, strings.Join(pages, "','"), strings.Join(types, ", ")))
-	err = errors.Join(err, db.Close())
-	return sample{seconds: time.Since(began).Seconds()}, err
+	return fmt.Sprintf(`CREATE TABLE %s AS FROM read_csv(['%s'], header = true, delim = ',', quote = '"', escape = '"',
+		auto_type_candidates = ['VARCHAR'], sample_size = 1, types = {%s})`, table, strings.Join(pages, "','"), strings.Join(types, ", "))
+}
+
+// plainLoad times a script on a new file of the product's storage version.
+func (b *bench) plainLoad(script string) (sample, error) {
+	return b.median(func() (sample, error) {
+		if err := b.removeDB(); err != nil {
+			return sample{}, err
+		}
+		began := time.Now()
+		db, err := sql.Open("duckdb", b.db()+"?storage_compatibility_version=v1.2.0")
+		if err != nil {
+			return sample{}, err
+		}
+		_, err = db.Exec(script)
+		err = errors.Join(err, db.Close())
+		return sample{seconds: time.Since(began).Seconds()}, err
+	})
 }
 
 // integers reads one column from the file, as another program would.

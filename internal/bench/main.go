@@ -36,6 +36,7 @@ var sections = []section{
 	{"rows", (*bench).longRows},
 	{"repeats", (*bench).repeatedKeys},
 	{"lines", (*bench).longLines},
+	{"objects", (*bench).manyObjects},
 	{"calls", (*bench).calls},
 	{"network", (*bench).network},
 	{"streaming", (*bench).streaming},
@@ -54,7 +55,7 @@ func main() {
 	flag.StringVar(&b.against, "against", "", "the other binary of the compare section")
 	flag.StringVar(&b.binary, "binary", "", "the binary to measure; by default the module is built")
 	flag.StringVar(&b.kinds, "targets", "", "the publish sections' targets beside postgres, from duckdb,csv,parquet,s3,iceberg; by default all that the binary has")
-	only := flag.String("only", "speed,hashing,text,rows,repeats,lines,calls,network,streaming,files,publish", "the sections to run; scale, publish-scale and soak are long, and run only when named")
+	only := flag.String("only", "speed,hashing,text,rows,repeats,lines,objects,calls,network,streaming,files,publish", "the sections to run; scale, publish-scale and soak are long, and run only when named")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ",")); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

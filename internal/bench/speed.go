@@ -72,12 +72,7 @@ func (b *bench) baselines() (baselines, error) {
 		}
 	}
 	read, readErr := b.median(func() (sample, error) { return plainRead(pages, org.Fields(workload)) })
-	load, loadErr := b.median(func() (sample, error) {
-		if err := b.removeDB(); err != nil {
-			return sample{}, err
-		}
-		return plainLoad(b.db(), pages, org.Fields(workload))
-	})
+	load, loadErr := b.plainLoad(tableFromPages(workload, pages, org.Fields(workload)))
 	say("%d rows, %d MB of CSV. Baselines: encoding/csv + map + encoding/json %.2f s; read_csv %.2f s\n", b.rows, size/1e6, read.seconds, load.seconds)
 	return baselines{read.seconds, load.seconds}, errors.Join(readErr, loadErr, os.RemoveAll(dir))
 }

@@ -71,7 +71,7 @@ type Task struct {
 	// Rows gets batches of Columns, one at a time. It runs while a request is
 	// open, and so may not call Salesforce.
 	Rows func(*rows.Batch) error
-	// Progress, if set, is called when Read has changed, never during Rows.
+	// Progress, if set, is called when Read has changed, never during Rows. It may not call Salesforce either.
 	Progress func() error
 	// Expect, if set, is told how many rows are about to come.
 	Expect func(rows int64, by API)

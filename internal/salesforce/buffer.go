@@ -15,12 +15,12 @@ import (
 
 // Receiver takes the rows of a query.
 type Receiver struct {
-	// Rows gets batches with one cell for each field of the query. Neither it
-	// nor Total may call the client, as their request holds one of few places.
+	// Rows gets batches with one cell for each field of the query. None of the
+	// three may call the client, as the query holds one of few places.
 	Rows func(*rows.Batch) error
 	// Total, if set, gets the number of rows that Salesforce announced, and may end the query.
 	Total func(int64) error
-	// Page, if set, is called between replies, when no request is open.
+	// Page, if set, is called when all the rows of a reply are delivered.
 	Page func() error
 }
 

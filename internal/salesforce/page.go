@@ -2,6 +2,7 @@ package salesforce
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -23,6 +24,10 @@ type pageReader struct {
 	announced bool
 	done      bool
 	next      string
+
+	// sendEarly, if set, asks for the next page as soon as its link is known. early is that request.
+	sendEarly func(path string) *earlyRequest
+	early     *earlyRequest
 }
 
 func newPageReader(c *Client, fields []*Field, to Receiver) *pageReader {
@@ -30,11 +35,46 @@ func newPageReader(c *Client, fields []*Field, to Receiver) *pageReader {
 	return &pageReader{client: c, buffer: sb, records: newRecordScanner(sb, fields), to: to}
 }
 
-// nextPage moves on to the next page.
-func (p *pageReader) nextPage() { p.records.nextPage() }
+// readNext delivers the next page, which is at path.
+func (p *pageReader) readNext(ctx context.Context, path string) error {
+	p.records.nextPage()
+	if early := p.early; early != nil {
+		p.early = nil
+		return early.finish()
+	}
+	return p.client.do(ctx, p.requestFor(path))
+}
+
+// askForNextEarly is called where a page's records begin. Salesforce puts the link ahead of them.
+func (p *pageReader) askForNextEarly() {
+	if p.sendEarly == nil || p.early != nil || !p.announced {
+		return
+	}
+	if path, err := p.client.link(p.next); err == nil {
+		p.early = p.sendEarly(path)
+	}
+}
+
+func (p *pageReader) abandonEarly() {
+	if p.early != nil {
+		p.early.abandon()
+		p.early = nil
+	}
+}
+
+func (p *pageReader) requestFor(path string) request {
+	return p.request(request{method: http.MethodGet, path: path, slow: true}, false)
+}
 
 func (p *pageReader) request(req request, enveloped bool) request {
-	req.read = func(_ http.Header, body io.Reader) error { return p.read(body, enveloped) }
+	req.read = func(_ http.Header, body io.Reader) error {
+		err := p.read(body, enveloped)
+		if err != nil {
+			// Another attempt needs a place, and may bring another link.
+			p.abandonEarly()
+		}
+		return err
+	}
 	return req
 }
 
@@ -108,6 +148,7 @@ func (p *pageReader) page() error {
 			return p.decode(&p.next)
 		case "records":
 			hasRecords = true
+			p.askForNextEarly()
 			return p.members('[', p.record)
 		}
 		return p.decode(nil)

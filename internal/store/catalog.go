@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -12,6 +13,8 @@ type catalog struct {
 	tables map[qualifiedName]*shape
 	// views holds each view's definition.
 	views map[qualifiedName]string
+	// viewShapes holds each view's columns and comments.
+	viewShapes map[qualifiedName]*shape
 	// macros holds each macro's definition. It and entries are nil until they are first needed.
 	macros  map[qualifiedName]string
 	entries map[qualifiedName]*entry
@@ -100,12 +103,22 @@ func (s *session) currentCatalog() *catalog {
 	if s.catalog != nil {
 		return s.catalog
 	}
-	c := &catalog{tables: map[qualifiedName]*shape{}, views: map[qualifiedName]string{}, history: map[qualifiedName]historyProgress{}}
+	c := &catalog{
+		tables:     map[qualifiedName]*shape{},
+		views:      map[qualifiedName]string{},
+		viewShapes: map[qualifiedName]*shape{},
+		history:    map[qualifiedName]historyProgress{},
+	}
 	const here = " WHERE database_name = '" + alias + "' AND NOT internal"
 	var p qualifiedName
 	var column storedColumn
 	var definition string
-	s.each("SELECT schema_name, view_name, sql FROM duckdb_views()"+here, []any{&p.schema, &p.name, &definition}, func() { c.views[p.folded()] = definition })
+	s.each("SELECT schema_name, view_name, sql, coalesce(comment, '') FROM duckdb_views()"+here, []any{&p.schema, &p.name, &definition, &column.comment}, func() {
+		view := newShape(p)
+		view.comment = column.comment
+		c.views[p.folded()] = definition
+		c.viewShapes[p.folded()] = view
+	})
 	s.each("SELECT schema_name, table_name, coalesce(comment, '') FROM duckdb_tables()"+here, []any{&p.schema, &p.name, &column.comment}, func() {
 		table := newShape(p)
 		table.comment = column.comment
@@ -113,8 +126,8 @@ func (s *session) currentCatalog() *catalog {
 	})
 	s.each("SELECT schema_name, table_name, column_name, data_type, coalesce(comment, '') FROM duckdb_columns()"+here+" ORDER BY table_oid, column_index",
 		[]any{&p.schema, &p.name, &column.name, &column.sqlType, &column.comment}, func() {
-			if table := c.tables[p.folded()]; table != nil {
-				table.add(column)
+			if relation := cmp.Or(c.tables[p.folded()], c.viewShapes[p.folded()]); relation != nil {
+				relation.add(column)
 			}
 		})
 	if s.err == nil {

@@ -73,6 +73,7 @@ func (e *encoder) begin(seq int64, keep, at []byte, by rows.DeletedBy) {
 	text = append(append(text, keep...), ',')
 	text = append(append(text, at...), ',')
 	if by != "" {
+		e.deletes = true
 		text = appendQuoted(text, []byte(by))
 	}
 	e.text = text

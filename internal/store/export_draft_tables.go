@@ -77,7 +77,6 @@ func (d *Draft) Replace(ctx context.Context, rows ExportRows) error {
 		defer rows.sent(t.Rows)
 		return d.replaceMeta(ctx, table)
 	}
-	view := t.place.inSchemaFor("live")
 	statements := definition(table)
 	if old := d.history(t); old != nil {
 		statements = append(statements, "DROP TABLE IF EXISTS "+old.fullName.inDraft())
@@ -85,7 +84,7 @@ func (d *Draft) Replace(ctx context.Context, rows ExportRows) error {
 	if history != nil {
 		statements = append(statements, definition(history)...)
 	}
-	statements = append(statements, fmt.Sprintf("CREATE SCHEMA IF NOT EXISTS %s.%s; CREATE OR REPLACE VIEW %s AS %s", draftAlias, ident(view.schema), view.inDraft(), liveQuery(t.place)))
+	statements = append(statements, viewDefinition(draftAlias, table)...)
 	err = d.run(ctx, func(s *session) { s.transaction(func() { s.exec(strings.Join(statements, ";\n")) }) })
 	if err == nil {
 		err = d.fill(ctx, table, rows.sent)
@@ -103,15 +102,7 @@ func definition(table *shape) []string {
 		fmt.Sprintf("CREATE SCHEMA IF NOT EXISTS %s.%s", draftAlias, ident(p.schema)),
 		fmt.Sprintf("CREATE OR REPLACE TABLE %s AS FROM %s LIMIT 0", p.inDraft(), p),
 	}
-	if table.comment != "" {
-		statements = append(statements, fmt.Sprintf("COMMENT ON TABLE %s IS %s", p.inDraft(), literal(table.comment)))
-	}
-	for _, column := range table.columns {
-		if column.comment != "" {
-			statements = append(statements, fmt.Sprintf("COMMENT ON COLUMN %s.%s IS %s", p.inDraft(), ident(column.name), literal(column.comment)))
-		}
-	}
-	return statements
+	return append(statements, table.comments("TABLE", p.inDraft())...)
 }
 
 // fill copies in steps with checkpoints between them, as DuckDB holds a row group

@@ -32,6 +32,10 @@ type load struct {
 	target, history *shape
 	// reshapes must have run before the rows are stored.
 	reshapes []func()
+	// createsTable is set if the stream's own table is new, and resetsStates if the saved states are not true of it.
+	createsTable, resetsStates bool
+	// copiedFromBlueprint is set once the new table and its live view have been made that way.
+	copiedFromBlueprint bool
 	// empty is set while the target is known to have no rows.
 	empty bool
 
@@ -84,21 +88,19 @@ func (l *load) planTable(p qualifiedName, requirements []columnRequirements) {
 		return
 	}
 	flagLost := stored != nil && l.flagLost(stored)
-	if l.target.sameAs(stored) && s.hasOurView(p) && !flagLost {
+	if l.target.sameAs(stored) && s.hasCurrentView(l.target) && !flagLost {
 		l.registerShape(false)
 		return
 	}
+	l.createsTable = stored == nil
+	// Only a state that was saved in the knowledge that there was no table is true of the new one.
+	l.resetsStates = l.createsTable && (s.entry(p) == nil || s.entry(p).status != statusPlanned)
 	l.reshapes = append(l.reshapes, func() {
-		s.reshape(l.target)
-		s.createView(p)
-		if stored == nil {
-			// Only a state that was saved in the knowledge that there was no table is true of the new one.
-			if e := s.entry(p); e == nil || e.status != statusPlanned {
-				s.resetStates(p)
-			}
-			l.labelGeneration()
+		if !l.copiedFromBlueprint {
+			s.reshape(l.target)
+			s.createView(p)
 		}
-		l.registerShape(stored == nil)
+		l.registerShape(l.createsTable)
 		if flagLost {
 			l.refillFlag()
 		}
@@ -179,8 +181,8 @@ func (l *load) store(gs segments) {
 	switch total := gs.total(); {
 	case gs[0].layout.purpose != upserting:
 		step = l.patch
-	case len(l.key) == 0, !total.partial && total.bytes > mergeBytes/4 && l.allNew(gs, types):
-		l.insert(gs.read(types))
+	case len(l.key) == 0, !total.partial && l.allNew(gs, types):
+		l.insert(gs.read(types), total.deletes)
 		return
 	}
 	for len(gs) > 0 && l.s.err == nil {
@@ -195,11 +197,16 @@ func (l *load) store(gs segments) {
 	}
 }
 
-// allNew reports whether no key of the rows is stored or repeats.
+// allNew reports whether no key of the rows is stored or repeats. It gives up
+// where finding that out would cost about as much as a merge.
 func (l *load) allNew(gs segments, types []sqlType) bool {
 	var keyFiles segments
 	for _, g := range gs {
 		keyFiles = append(keyFiles, g.keys)
+	}
+	if gs.total().bytes <= mergeBytes/4 {
+		hasTextKey := len(l.key) == 1 && l.layout.columns[l.key[0]].Kind == rows.Text
+		return l.empty && hasTextKey && keyFiles.linesDiffer()
 	}
 	var keyTypes []sqlType
 	for _, i := range l.key {
@@ -214,8 +221,8 @@ func (l *load) allNew(gs segments, types []sqlType) bool {
 	return keys == count && stored == 0
 }
 
-// insert adds the source's rows as they are.
-func (l *load) insert(source string) {
+// insert adds the source's rows as they are. deletes says that some of them may be deleted.
+func (l *load) insert(source string, deletes bool) {
 	kept := "true"
 	if l.db.options.HardDelete && (len(l.key) > 0 || l.table.Replace) {
 		kept = "why IS NULL"
@@ -227,9 +234,11 @@ func (l *load) insert(source string) {
 	l.changes.Written += l.s.execf(`INSERT INTO %s (%s, _synced_at, _deleted_at, _deleted_by)
 		SELECT %s, %s, CASE WHEN why IS NOT NULL THEN coalesce("at", %[4]s) END, why FROM %s WHERE %s`,
 		l.target.fullName, columnNames(l.layout), cells(l.layout), now, source, kept)
-	var deleted int64
-	l.s.one(fmt.Sprintf("SELECT count(*) FROM %s WHERE _deleted_at IS NOT NULL AND _synced_at = %s", l.target.fullName, now), &deleted)
-	l.changes.Deleted += deleted
+	if deletes {
+		var deleted int64
+		l.s.one(fmt.Sprintf("SELECT count(*) FROM %s WHERE _deleted_at IS NOT NULL AND _synced_at = %s", l.target.fullName, now), &deleted)
+		l.changes.Deleted += deleted
+	}
 	l.empty = false
 	l.addVersions(now)
 }

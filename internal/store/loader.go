@@ -140,21 +140,12 @@ func (s *session) commit(round []*pendingWrites) []*load {
 		return nil
 	}
 	loads := make([]*load, len(round))
-	var reshapes []func()
 	swaps := false
 	for i, pending := range round {
 		loads[i] = s.plan(pending)
-		reshapes = append(reshapes, loads[i].reshapes...)
 		swaps = swaps || loads[i].swaps()
 	}
-	if len(reshapes) > 0 {
-		s.checkpointed(func() {
-			for _, reshape := range reshapes {
-				reshape()
-			}
-			s.saveEntries()
-		})
-	}
+	s.reshapeAll(loads)
 	if s.err != nil || !slices.ContainsFunc(loads, (*load).writes) {
 		return loads
 	}
@@ -188,6 +179,34 @@ func (s *session) runLoads(loads []*load) {
 	}
 	s.addWaste(waste)
 	s.exec("DROP TABLE IF EXISTS " + strings.Join(scratchTables, "; DROP TABLE IF EXISTS "))
+}
+
+// reshapeAll creates and alters the loads' tables in one transaction.
+func (s *session) reshapeAll(loads []*load) {
+	if !slices.ContainsFunc(loads, func(l *load) bool { return len(l.reshapes) > 0 }) {
+		return
+	}
+	drawn := s.drawBlueprints(loads)
+	defer s.discardBlueprints(drawn)
+	s.checkpointed(func() {
+		s.copyBlueprints(drawn)
+		var created []*load
+		var untrue []qualifiedName
+		for _, l := range loads {
+			for _, reshape := range l.reshapes {
+				reshape()
+			}
+			if l.createsTable {
+				created = append(created, l)
+			}
+			if l.resetsStates {
+				untrue = append(untrue, l.fullName)
+			}
+		}
+		s.resetStates(untrue...)
+		s.labelGenerations(created...)
+		s.saveEntries()
+	})
 }
 
 func statesOf(loads []*load) (states []streamState) {

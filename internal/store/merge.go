@@ -72,7 +72,7 @@ func (l *load) mergeDistinct(source string, partial bool) {
 		source = fmt.Sprintf("(FROM %s WHERE NOT %s)", source, isTombstone)
 	}
 	if l.empty || l.findMatches(source, partial) == 0 {
-		l.insert(source)
+		l.insert(source, true)
 		return
 	}
 	l.fetchStoredRows()

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"source-salesforce/internal/fault"
 )
@@ -33,21 +32,6 @@ func (s *session) mayCompact(p qualifiedName) bool {
 	e := s.entry(p)
 	isHistory := e != nil && e.status == statusHistory && s.table(p).hasAll(validityColumns)
 	return s.owns(p) || isHistory || s.isIncoming(p) || slices.Contains(bookkeepingTables, p.folded()) || slices.Contains(s.companionTables(), p)
-}
-
-// hasOurView reports whether the table's live view is exactly the one that createView makes.
-func (s *session) hasOurView(p qualifiedName) bool {
-	// DuckDB prints the definition anew, with quotes and brackets of its own choosing.
-	bare := func(sql string) string {
-		return strings.Map(func(r rune) rune {
-			if strings.ContainsRune(` "();`, r) {
-				return -1
-			}
-			return r
-		}, fold(sql))
-	}
-	definition, exists := s.currentCatalog().views[p.inSchemaFor("live").folded()]
-	return exists && strings.HasSuffix(bare(definition), bare(p.name+" AS "+liveQuery(p)))
 }
 
 // adopt adds entries for the tables that release 0.1.0 made, before the

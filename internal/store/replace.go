@@ -78,7 +78,7 @@ func (l *load) finishReplacement() {
 	}
 	l.registerReplacement(swapped)
 	s.resetStates(l.fullName)
-	l.labelGeneration()
+	s.labelGenerations(l)
 }
 
 // registerReplacement clears what was found in the old rows, since none of them is left.
@@ -94,12 +94,18 @@ func (l *load) registerReplacement(swapped bool) {
 
 func generationKey(p qualifiedName) string { return p.settingKey("generation") }
 
-// labelGeneration notes the generation of a table that holds no older rows.
-func (l *load) labelGeneration() {
-	if l.table.Generation != 0 {
-		l.s.setSetting(generationKey(l.fullName), strconv.FormatInt(l.table.Generation, 10))
-	} else {
-		l.s.exec(fmt.Sprintf("DELETE FROM %s WHERE key = ?", settingsTable), generationKey(l.fullName))
+// labelGenerations notes the generations of tables that hold no older rows.
+func (s *session) labelGenerations(loads ...*load) {
+	var unlabelled []string
+	for _, l := range loads {
+		if l.table.Generation != 0 {
+			s.setSetting(generationKey(l.fullName), strconv.FormatInt(l.table.Generation, 10))
+		} else {
+			unlabelled = append(unlabelled, generationKey(l.fullName))
+		}
+	}
+	if len(unlabelled) > 0 {
+		s.exec(fmt.Sprintf("DELETE FROM %s WHERE key IN (SELECT %s)", settingsTable, eachText), unlabelled)
 	}
 }
 

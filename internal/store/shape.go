@@ -2,7 +2,6 @@ package store
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -68,55 +67,62 @@ func (t *shape) sameAs(other *shape) bool {
 
 // reshape creates or alters the table. wanted starts with the stored columns.
 func (s *session) reshape(wanted *shape) {
-	p, stored := wanted.fullName, s.table(wanted.fullName)
-	var statements []string
-	add := func(format string, parts ...any) { statements = append(statements, fmt.Sprintf(format, parts...)) }
-	created := stored == nil
-	if created {
-		stored = newShape(p)
-		add("CREATE SCHEMA IF NOT EXISTS %s.%s", alias, ident(p.schema))
-		add("CREATE TABLE %s (%s)", p, list(wanted.columns, func(_ int, c storedColumn) string { return ident(c.name) + " " + string(c.sqlType) }))
+	statements := tableDefinition(wanted)
+	if stored := s.table(wanted.fullName); stored != nil {
+		statements = s.alterations(stored, wanted)
 	}
+	if len(statements) > 0 {
+		s.exec(strings.Join(statements, ";\n"))
+	}
+	s.currentCatalog().tables[wanted.fullName.folded()] = wanted
+}
+
+// tableDefinition returns the statements that create a table, with its comments.
+func tableDefinition(table *shape) []string {
+	p := table.fullName
+	columns := list(table.columns, func(_ int, column storedColumn) string { return ident(column.name) + " " + string(column.sqlType) })
+	statements := []string{
+		fmt.Sprintf("CREATE SCHEMA IF NOT EXISTS %s.%s", alias, ident(p.schema)),
+		fmt.Sprintf("CREATE TABLE %s (%s)", p, columns),
+	}
+	return append(statements, table.comments("TABLE", p.String())...)
+}
+
+// comments returns the statements that give the named TABLE or VIEW the comments of t.
+func (t *shape) comments(keyword, name string) (statements []string) {
+	if t.comment != "" {
+		statements = append(statements, fmt.Sprintf("COMMENT ON %s %s IS %s", keyword, name, literal(t.comment)))
+	}
+	for _, column := range t.columns {
+		if column.comment != "" {
+			statements = append(statements, fmt.Sprintf("COMMENT ON COLUMN %s.%s IS %s", name, ident(column.name), literal(column.comment)))
+		}
+	}
+	return statements
+}
+
+// alterations returns the statements that turn a stored table into the wanted one.
+func (s *session) alterations(stored, wanted *shape) (statements []string) {
+	p := wanted.fullName
+	add := func(format string, parts ...any) { statements = append(statements, fmt.Sprintf(format, parts...)) }
 	for i, column := range wanted.columns {
-		var was storedColumn
-		switch name := ident(column.name); {
-		case i < len(stored.columns):
+		name := ident(column.name)
+		was := storedColumn{sqlType: column.sqlType}
+		if i < len(stored.columns) {
 			was = stored.columns[i]
-			if was.sqlType != column.sqlType {
-				add("ALTER TABLE %s ALTER %s TYPE %s USING %s", p, name, column.sqlType, convert(name, was.sqlType, column.sqlType))
-				s.options.Log.Warnf("%s.%s: widening column %s from %s to %s to hold its values", p.schema, displayName(p), column.name, was.sqlType, column.sqlType)
-			}
-		case !created:
+		} else {
 			add("ALTER TABLE %s ADD COLUMN %s %s", p, name, column.sqlType)
 		}
+		if was.sqlType != column.sqlType {
+			add("ALTER TABLE %s ALTER %s TYPE %s USING %s", p, name, column.sqlType, convert(name, was.sqlType, column.sqlType))
+			s.options.Log.Warnf("%s.%s: widening column %s from %s to %s to hold its values", p.schema, displayName(p), column.name, was.sqlType, column.sqlType)
+		}
 		if was.comment != column.comment {
-			add("COMMENT ON COLUMN %s.%s IS %s", p, ident(column.name), literal(column.comment))
+			add("COMMENT ON COLUMN %s.%s IS %s", p, name, literal(column.comment))
 		}
 	}
 	if stored.comment != wanted.comment {
 		add("COMMENT ON TABLE %s IS %s", p, literal(wanted.comment))
 	}
-	if len(statements) > 0 {
-		s.exec(strings.Join(statements, ";\n"))
-	}
-	s.currentCatalog().tables[p.folded()] = wanted
-}
-
-// createView makes the view of a table's live rows. It is made anew after every
-// change of the table, as a view remembers its columns.
-func (s *session) createView(p qualifiedName) {
-	view := p.inSchemaFor("live")
-	// A client names the database after the file, so live.duckdb makes live.account ambiguous.
-	stem, _, _ := strings.Cut(fold(filepath.Base(s.path)), ".")
-	if stem != "main" && (stem == fold(p.schema) || stem == fold(view.schema)) && !s.warnedOfName {
-		s.warnedOfName = true
-		s.options.Log.Warnf("%s has the name of one of its schemas, which DuckDB's clients find ambiguous. Rename the file.", s.path)
-	}
-	s.execf("CREATE SCHEMA IF NOT EXISTS %s.%s; CREATE OR REPLACE VIEW %s AS %s", alias, ident(view.schema), view, liveQuery(p))
-	s.currentCatalog().views[view.folded()] = "CREATE VIEW " + view.String() + " AS " + liveQuery(p)
-}
-
-// liveQuery leaves out the database, which every client knows by another name.
-func liveQuery(p qualifiedName) string {
-	return fmt.Sprintf("SELECT * FROM %s.%s WHERE _deleted_at IS NULL", ident(p.schema), ident(p.name))
+	return statements
 }

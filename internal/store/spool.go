@@ -81,6 +81,8 @@ type contents struct {
 	firstSeq int64
 	// partial is set if any row has a keep mask, and keepsValues if any of those is no tombstone.
 	partial, keepsValues bool
+	// deletes is set if any row is deleted.
+	deletes bool
 	// requirements has an entry for each column of the layout.
 	requirements []columnRequirements
 }
@@ -94,6 +96,7 @@ func (c *contents) include(other *contents) {
 	c.bytes += other.bytes
 	c.longestRow = max(c.longestRow, other.longestRow)
 	c.partial = c.partial || other.partial
+	c.deletes = c.deletes || other.deletes
 	c.keepsValues = c.keepsValues || other.keepsValues
 	for i := range other.requirements {
 		c.requirements[i].include(other.requirements[i])
@@ -166,6 +169,25 @@ func (gs segments) total() contents {
 		sum.include(&g.contents)
 	}
 	return sum
+}
+
+// linesDiffer reports whether the files can be read and repeat no line. Rows
+// that have one text each then differ too, since equal texts are spooled alike.
+func (gs segments) linesDiffer() bool {
+	seen := map[string]bool{}
+	for _, g := range gs {
+		text, err := os.ReadFile(g.path)
+		if err != nil {
+			return false
+		}
+		for line := range strings.Lines(string(text)) {
+			if seen[line] {
+				return false
+			}
+			seen[line] = true
+		}
+	}
+	return true
 }
 
 // globEscapes keeps DuckDB from reading a path as a pattern.

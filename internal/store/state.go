@@ -72,9 +72,17 @@ func (s *session) saveStates(saved []streamState) {
 	s.exec(fmt.Sprintf("INSERT INTO %s SELECT %s, %[2]s, %[2]s, %[2]s, %s", stateTable, eachText, s.nextSyncedAt()), schemas, streams, tables, states)
 }
 
-// resetStates empties the states that claim rows of a table. Their streams stay listed.
-func (s *session) resetStates(p qualifiedName) {
-	s.exec(fmt.Sprintf("UPDATE %s SET state = '{}' WHERE schema_name = ? AND lower(table_name) = lower(?)", stateTable), fold(p.schema), p.name)
+// resetStates empties the states that claim rows of the tables. Their streams stay listed.
+func (s *session) resetStates(tables ...qualifiedName) {
+	if len(tables) == 0 {
+		return
+	}
+	var schemas, names []string
+	for _, p := range tables {
+		schemas = append(schemas, fold(p.schema))
+		names = append(names, p.name)
+	}
+	s.exec(fmt.Sprintf("UPDATE %s SET state = '{}' WHERE (schema_name, lower(table_name)) IN (SELECT %s, lower(%[2]s))", stateTable, eachText), schemas, names)
 }
 
 // stateSavedAt returns when a state was last saved for the table, in microseconds, or 0.
