@@ -77,7 +77,7 @@ func addAttachments(org *simorg.Org, count int, content string) []string {
 }
 
 func fetchOneByOne(org *simorg.Org, ids []string) (time.Duration, error) {
-	token := org.IssueToken()
+	token := org.NewAccessToken()
 	began := time.Now()
 	for _, id := range ids {
 		request, err := http.NewRequest(http.MethodGet, org.URL()+"/services/data/v66.0/sobjects/Attachment/"+id+"/Body", nil)

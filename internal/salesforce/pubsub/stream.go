@@ -28,7 +28,7 @@ type received struct {
 func (s *subscription) stream(ctx context.Context) error {
 	c := s.client
 	topic := topicOf(s.object)
-	c.log.Debugf("Pub/Sub: subscribing to %s", topic)
+	c.outage.log.Debugf("Pub/Sub: subscribing to %s", topic)
 	// A good stream may stay silent for minutes, so the topic and the permissions
 	// are checked first, by a call that answers at once.
 	info, err := call(ctx, c, c.api.GetTopic, &pubsubpb.TopicRequest{TopicName: topic})
