@@ -52,12 +52,17 @@ func newMarkedWorld(t *testing.T) *markedWorld {
 			targets = append(targets, w.haystacks[name].target)
 		}
 	}
-	w.settings = settings{"objects": contactsWithHistory, "publish": targets, "fivetran_views": true}
+	w.settings = settings{"objects": contactsWithHistory, "publish": targets, "fivetran_views": true, "files_path": "files"}
+	w.DefineFiles()
 	w.Define(simorg.Object{Name: "Contact", Fields: []simorg.Field{
 		{Name: "Name"}, {Name: "Email", Type: simorg.Email}, {Name: "SSN__c"}, {Name: "MailingAddress", Type: simorg.Address},
-		{Name: "Badge__c", Formula: "SSN__c & Name", Computed: true},
+		{Name: "Badge__c", Formula: "SSN__c & Name", Computed: true}, {Name: "Shout__c", Formula: "LOWER(Name)", Computed: true},
 	}}, simorg.HistoryObject("Contact"))
 	w.contacts = w.InsertMany("Contact", 20, func(int) simorg.Values { return nil })
+	attached := simorg.FileValues("Attachment", markErased+".txt", markErased+" in a letter")
+	attached["ParentId"] = w.contacts[0]
+	w.Insert("Attachment", attached)
+	w.Insert("Document", simorg.FileValues("Document", "staff.txt", markOld+" in a list"))
 	return w
 }
 
@@ -196,7 +201,7 @@ func TestMarkedValuesAreInNoByteThatIsWritten(t *testing.T) {
 	// With no rules, the search finds the marks in every kind of place.
 	w.set(w.settings)
 	w.plant(markOld)
-	w.finish(w.prepareLocal("sync", "--objects", "Contact*").start(), 0)
+	w.finish(w.prepareLocal("sync", "--objects", "Contact*,Attachment,Document").start(), 0)
 	w.plant(markOld)
 	w.Purge("Contact", w.contacts[len(w.contacts)-1])
 	w.contacts = w.contacts[:len(w.contacts)-1]
@@ -208,7 +213,7 @@ func TestMarkedValuesAreInNoByteThatIsWritten(t *testing.T) {
 	w.killWhileLoading()
 	found := w.find(true)
 	for _, mark := range []string{markOld, markErased} {
-		w.requireFoundIn(found[mark], `crm.duckdb`, `crm.duckdb \(unpacked\)`, `crm.duckdb\..+/.+`, `airbyte.duckdb`, `bi/.+`,
+		w.requireFoundIn(found[mark], `crm.duckdb`, `crm.duckdb \(unpacked\)`, `airbyte.duckdb`, `bi/.+`,
 			`lake/contact.parquet \(unpacked\)`, `sheets/contacthistory.csv`, `the output of read`, `the output of sql`)
 		for name := range w.haystacks {
 			w.requireFoundIn(found[mark], name+":.+")
@@ -217,11 +222,13 @@ func TestMarkedValuesAreInNoByteThatIsWritten(t *testing.T) {
 			w.requireFoundIn(found[mark], `iceberg:.+avro \(unpacked\)`)
 		}
 	}
+	w.requireFoundIn(found[markOld], `crm.duckdb\..+/.+`, `files/document/.+`)
+	w.requireFoundIn(found[markErased], `files/attachment/.+`)
 	// write has no rules, so its file is the user's to replace.
 	require.NoError(t, os.Remove(filepath.Join(w.dir, "airbyte.duckdb")))
 
 	// From here on, no kill leaves a new value anywhere.
-	w.settings = merged(w.settings, settings{"block_fields": []string{"*.SSN*", "Contact.MailingStreet"}, "hash_fields": []string{"type:email"}, "hash_key": firstKey})
+	w.settings = merged(w.settings, settings{"block_fields": []string{"*.SSN*", "Contact.MailingStreet", "Document.Body"}, "hash_fields": []string{"type:email"}, "hash_key": firstKey})
 	w.set(w.settings)
 	w.plant(markNew)
 	w.finish(w.prepareLocal("plan").start(), 0)
@@ -243,7 +250,7 @@ func TestMarkedValuesAreInNoByteThatIsWritten(t *testing.T) {
 	// A publish finishes a killed erase, and the next erase cleans the other targets.
 	w.killAt(w.prepareLocal("erase", "--object", "Contact", "--ids", erased), "Rewriting")
 	w.finish(w.prepare("publish", "--db", w.db, "--to", "csv:sheets").start(), 0)
-	require.NotRegexp(t, `(?m)^(crm|sheets)`, strings.Join(w.find(false)[markErased], "\n"))
+	require.NotRegexp(t, `(?m)^(crm|sheets|files)`, strings.Join(w.find(false)[markErased], "\n"))
 	w.finish(w.prepareLocal("erase", "--object", "Contact", "--ids", erased).start(), 0)
 	require.Empty(t, w.find(true))
 

@@ -26,8 +26,9 @@ func (a *app) erase() *cobra.Command {
 	command := a.command("erase --db FILE --object NAME --ids ID,ID [--config F]", "Remove records from a DuckDB file and its targets for good", func(ctx context.Context) error {
 		return a.runErase(ctx, &flags)
 	})
-	command.Long = `Remove records from their table, its history and their field history, and from
-the file's bytes. They stay out of every later sync; only their Ids are kept.
+	command.Long = `Remove records from their table, its history, their field history and their
+attachments, and from the file's bytes. They stay out of every later sync; only
+their Ids are kept.
 The org is not changed, and no Salesforce call is made.
 
 With --config, the targets of the publish setting are cleaned at once. Any
@@ -118,6 +119,9 @@ func (a *app) printErased(result *eraseResult) (err error) {
 			t.row(removed.Table, count(removed.Rows))
 		}
 		err = t.Flush()
+	}
+	if result.Files > 0 {
+		a.printf("Downloaded files removed: %s", count(result.Files))
 	}
 	if len(result.NotFound) > 0 {
 		a.printf("Not found, and kept out all the same: %s", strings.Join(result.NotFound, ", "))

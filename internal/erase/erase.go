@@ -1,11 +1,12 @@
 // Package erase removes records from a DuckDB file for good.
 //
-// An erase has three steps, each of which commits by itself:
+// An erase has four steps, each of which commits by itself:
 //
 //  1. The Ids are noted in the file. Nothing else of the records is kept.
 //  2. Their rows leave the object's table, the tables of its history objects, and
 //     the histories of both (stored.go).
-//  3. Package purge rewrites the file.
+//  3. Package files removes the contents that were downloaded for those rows.
+//  4. Package purge rewrites the file.
 //
 // Invariants:
 //
@@ -21,6 +22,7 @@ import (
 	"strings"
 
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/files"
 	"source-salesforce/internal/logs"
 	"source-salesforce/internal/purge"
 	"source-salesforce/internal/store"
@@ -32,6 +34,8 @@ type Report struct {
 	// IDs counts the distinct Ids that were given.
 	IDs     int    `json:"ids"`
 	Removed []Rows `json:"removed"`
+	// Files counts the downloaded contents that were removed.
+	Files int64 `json:"files_removed"`
 	// NotFound holds the Ids that no row had. They stay out as the others do.
 	NotFound []string `json:"not_found"`
 	// Documents holds the ContentDocuments that are linked to the records, and stay.
@@ -92,8 +96,11 @@ func (r *Report) finish(ctx context.Context, file purge.File, log logs.Logger) e
 		return err
 	}
 	r.Removed = append(r.Removed, removed...)
+	// A folder that is out of reach does not keep the old bytes in the file.
+	var unremoved error
+	r.Files, unremoved = files.Prune(ctx, file)
 	r.Rewritten, err = purge.Finish(ctx, file, log)
-	return err
+	return errors.Join(unremoved, err)
 }
 
 func removeRows(ctx context.Context, file purge.File) (removed []Rows, err error) {

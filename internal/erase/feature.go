@@ -6,6 +6,7 @@ import (
 
 	"source-salesforce/internal/engine"
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/files"
 	"source-salesforce/internal/local"
 	"source-salesforce/internal/logs"
 	"source-salesforce/internal/store"
@@ -53,6 +54,18 @@ func (k *keeper) resume(ctx context.Context, file local.File) error {
 	}
 	for _, rows := range removed {
 		k.log.Infof("Rows of erased records removed from %s: %d", rows.Table, rows.Rows)
+	}
+	interrupted := false
+	err = file.Work(ctx, func(w *store.Workbench) error {
+		interrupted = w.RewriteDue()
+		return nil
+	})
+	if err != nil || !interrupted {
+		return err
+	}
+	// The run may lack the objects whose files have to go. A later sync of those tries again.
+	if _, err := files.Prune(ctx, file); err != nil {
+		k.log.Warnf("The files of erased records were not removed: %v", err)
 	}
 	return nil
 }
