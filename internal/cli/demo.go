@@ -73,7 +73,8 @@ func (a *app) playDemo(ctx context.Context, org *simorg.Org, db string) error {
 		return err
 	}
 	day := org.PlayDay(demoSeed)
-	a.printf("\n2. A day passes: %d rows are added, %d changed, %d deleted and %d purged.\n   The second sync reads only those, and the stage history that goes with them.\n", day.Inserted, day.Updated, day.Deleted, day.Purged)
+	a.printf("\n2. A day passes: %d rows are added, %d changed, %d deleted and %d purged.\n   One account becomes %s.\n   The second sync reads only those rows, their stage history and that account's contacts.\n",
+		day.Inserted, day.Updated, day.Deleted, day.Purged, day.Renamed)
 	if err := a.syncOnce(ctx, flags, false); err != nil {
 		return err
 	}

@@ -10,6 +10,14 @@ var demoReports = []demoReport{
 		`SELECT _deleted_by, count(*) AS contacts, min(name) AS such_as FROM contact WHERE isdeleted GROUP BY 1 ORDER BY 1`,
 	},
 	{
+		"The rename moved no contact's stamp. Their formula, Account.Name, is fresh too.",
+		`SELECT old.name AS account_was, c.employer__c, count(*) AS contacts
+		FROM history.account old
+		JOIN live.account a ON a.id = old.id AND a.name <> old.name
+		JOIN live.contact c ON c.accountid = a.id
+		GROUP BY ALL`,
+	},
+	{
 		"The three owners with the most open deals, and those by record type.",
 		`PIVOT (
 			SELECT u.name AS owner, count(*) OVER (PARTITION BY u.id) AS deals, t.name AS kind

@@ -39,7 +39,7 @@ var answers = map[string][]answer{
 var elsewhere answer
 
 // demoAnswers holds an answer for each of demoReports.
-var demoAnswers = []answer{contactsByKindOfDelete, topOwners, forecast, pipelineBesideLastMonths}
+var demoAnswers = []answer{contactsByKindOfDelete, contactsOfRenamedAccounts, topOwners, forecast, pipelineBesideLastMonths}
 
 func liveRows(object string, fields ...string) answer {
 	return func(o truth) [][]string { return columns(o.Live(object), fields...) }
@@ -204,6 +204,16 @@ func topOwners(o truth) [][]string {
 		}
 		return line(o.get("User", id)["Name"], len(deals), kinds["Expansion"], kinds["New Business"], kinds["Renewal"])
 	}))[:3]
+}
+
+func contactsOfRenamedAccounts(o truth) (lines [][]string) {
+	contacts := groups(o.Live("Contact"), "AccountId")
+	for id, versions := range o.versions["Account"] {
+		if was, is := versions[0]["Name"], last(versions)["Name"]; was != is {
+			lines = append(lines, line(was, is, len(contacts[id])))
+		}
+	}
+	return lines
 }
 
 func total(rows []row, field string) string {

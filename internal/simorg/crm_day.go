@@ -11,6 +11,8 @@ type Day struct {
 	Deleted           int // still in the recycle bin
 	Purged            int // only in the delete log
 	Actions           []Action
+	// Renamed is the new name of one of the updated accounts, which has contacts.
+	Renamed string
 }
 
 // Action is one change that [Org.PlayDay] or a [Mutator] made.
@@ -26,7 +28,7 @@ type Action struct {
 const WorkDay = 8 * time.Hour
 
 // PlayDay plays a day of sales work on the objects of [Org.DefineCRM]: deals
-// move on, accounts change, new rows come, duplicates are deleted, and one
+// move on, accounts change and one is renamed, new rows come, duplicates are deleted, and one
 // contact is purged. To end at the real time, set the clock back by [WorkDay] first.
 func (o *Org) PlayDay(seed uint64) Day {
 	const rounds = 4
@@ -53,6 +55,12 @@ func (o *Org) PlayDay(seed uint64) Day {
 	}
 	o.Advance(WorkDay / 2)
 	each(1, &contacts, "purge", contact, &played.Purged, func(id string, _ Row) { o.Purge(contact, id) })
+	employer := slices.IndexFunc(accounts, func(row Row) bool { return row[idField] == contacts[0]["AccountId"] })
+	each(1, &[]Row{accounts[employer]}, "update", account, &played.Updated, func(id string, row Row) {
+		played.Renamed = row["Name"] + " Group"
+		o.Update(account, id, Values{"Name": played.Renamed})
+	})
+	accounts = slices.Delete(accounts, employer, employer+1)
 	for range rounds {
 		each(10, &deals, "update", opportunity, &played.Updated, func(id string, row Row) {
 			o.Update(opportunity, id, d.nextStage(row, o.Now()))

@@ -74,7 +74,7 @@ func deal(stage, amount int) Values {
 	return Values{
 		"StageName": stages[stage], "Probability": probabilities[stage], "ForecastCategory": stageForecasts[stage],
 		"IsClosed": stage >= stageWon, "IsWon": stage == stageWon,
-		"Amount": amount, "ExpectedRevenue": weighted, "Weighted_Amount__c": weighted,
+		"Amount": amount, "ExpectedRevenue": weighted,
 	}
 }
 

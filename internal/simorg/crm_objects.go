@@ -63,6 +63,7 @@ func crmObjects() []Object {
 			{Name: "LastName", Label: "Last Name", Length: 80, Compound: "Name", Required: true},
 			{Name: "Title"}, {Name: "Email", Type: Email}, {Name: "Phone", Type: Phone},
 			{Name: "HasOptedOutOfEmail", Label: "Email Opt Out", Type: Boolean},
+			{Name: "Employer__c", Formula: "Account.Name", Computed: true},
 		}},
 		{Name: opportunity, Scopes: mine, RecordTypes: dealTypes, Fields: []Field{
 			parent, owner, {Name: "Name", Length: 120, Required: true},
@@ -74,7 +75,7 @@ func crmObjects() []Object {
 			{Name: "RecordTypeId", Label: "Record Type ID", Type: Reference, ReferenceTo: []string{recordType}},
 			{Name: "ForecastCategory", Label: "Forecast Category", Type: Picklist, Picklist: forecastCategories, PicklistLabels: forecastLabels},
 			{Name: "ExpectedRevenue", Label: "Expected Amount", Type: Currency},
-			{Name: "Weighted_Amount__c", Type: Currency, Formula: "Amount * Probability", Help: "The amount, weighted by the chance of winning."},
+			{Name: "Weighted_Amount__c", Type: Currency, Formula: "Amount * Probability", Computed: true, Help: "The amount, weighted by the chance of winning."},
 		}},
 		{Name: subscription, Fields: []Field{
 			{Name: "Name", Label: "Subscription Number", Length: 80},
