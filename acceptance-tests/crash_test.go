@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -77,10 +78,11 @@ func newStorm(t *testing.T) *storm {
 	return s
 }
 
+func oneOf[T any](s *storm, options ...T) T { return options[s.dice.IntN(len(options))] }
+
 // vary picks settings that take the next run through other phases.
 func (s *storm) vary(fixed settings) settings {
-	either := func(options ...string) string { return options[s.dice.IntN(len(options))] }
-	varied := settings{"api": either("auto", "rest", "bulk", "bulk"), "sweep_interval": either("never", "never", "PT0S")}
+	varied := settings{"api": oneOf(s, "auto", "rest", "bulk", "bulk"), "sweep_interval": oneOf(s, "never", "never", "PT0S")}
 	maps.Copy(varied, fixed)
 	return varied
 }
@@ -264,7 +266,7 @@ func TestAnInterruptedFirstLoadDoesNotStartOver(t *testing.T) {
 				first := w.local("sync")
 				await(t, trap.Hit(), "the held page")
 				if signal == syscall.SIGKILL {
-					eventually(t, "the pages before it are committed", func() bool { return committedRows(w) >= 60 })
+					eventually(t, "the pages before it are committed", func() bool { return committedRows(w, `SELECT id FROM account`) >= 60 })
 				}
 				if code := first.signal(signal).wait(); signal == syscall.SIGINT {
 					require.Equal(t, exitTransient, code, first.tail())
@@ -281,13 +283,66 @@ func TestAnInterruptedFirstLoadDoesNotStartOver(t *testing.T) {
 	}
 }
 
-// committedRows counts what a kill would leave, from a copy of the file that a sync holds.
-func committedRows(w *world) int {
+func TestAnInterruptedSweepDoesNotStartOver(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
+	t.Parallel()
+	const rows, page, pagesListed = 4000, 500, 6
+	for name, c := range map[string]struct {
+		api         string
+		kind        simorg.Kind
+		skip        int
+		signal      syscall.Signal
+		listingLost bool
+	}{
+		"kill rest":    {"rest", simorg.KindQueryMore, pagesListed - 1, syscall.SIGKILL, false},
+		"ctrl-c bulk":  {"bulk", simorg.KindJobResults, pagesListed, syscall.SIGINT, false},
+		"lost listing": {"rest", simorg.KindQueryMore, pagesListed - 1, syscall.SIGINT, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, func(s *simorg.Settings) { s.PageSizes, s.BulkPageRows = []int{page}, page })
+			ids := w.fill("Account", rows)
+			w.sync()
+			// One row vanishes from the part that is listed first, and one from the rest.
+			w.Vanish("Account", slices.Min(ids))
+			w.Vanish("Account", slices.Max(ids))
+			w.set(settings{"api": c.api, "sweep_interval": "PT0S"})
+			trap := w.Inject(simorg.Fault{Kind: c.kind, Hold: true, Skip: c.skip, Match: func(r simorg.Request) bool {
+				return !strings.Contains(r.SOQL, "Name")
+			}})
+			first := w.local("sync")
+			await(t, trap.Hit(), "the held page")
+			eventually(t, "the pages before it are noted", func() bool {
+				return committedRows(w, `FROM _sync.state WHERE state::VARCHAR LIKE '%"listed":{"rows":3000,%'`) == 1
+			})
+			require.NotZero(t, first.signal(c.signal).wait())
+			trap.Remove()
+			listings, err := filepath.Glob(w.db + ".sweep-*")
+			require.NoError(t, err)
+			require.Len(t, listings, 1)
+			if c.listingLost {
+				require.NoError(t, os.Remove(listings[0]))
+			}
+
+			// A row that came after its place was listed is not taken for a leftover.
+			w.add("Account", 1)
+			w.set(settings{"api": c.api, "sweep_interval": "never"})
+			w.ResetLog()
+			w.sync()
+			w.requireMirrored("Account")
+			require.Equal(t, "2", w.value(`SELECT count(*) FROM account WHERE _deleted_by = 'sweep'`))
+			require.Equal(t, c.listingLost, w.served() > rows/2, w.served())
+			w.requireOnlyTheDatabase()
+		})
+	}
+}
+
+// committedRows counts the rows that a query would find after a kill, in a copy of the file that a sync holds.
+func committedRows(w *world, query string) int {
 	for _, suffix := range []string{"", ".wal"} {
 		content, _ := os.ReadFile(w.db + suffix) // there may be no log
 		w.file("copy.duckdb"+suffix, content)
 	}
-	stored, _ := tryQuery(w.dir+"/copy.duckdb", `SELECT id FROM account`)
+	stored, _ := tryQuery(w.dir+"/copy.duckdb", query)
 	return len(stored)
 }
 

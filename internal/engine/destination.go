@@ -188,7 +188,7 @@ func (d tableDestination) open(ctx context.Context, from *source, options Option
 	}
 	read := rowRead{table.rows}
 	fields := fieldRead{source: from, output: table.rows.output, copy: table.copy}
-	sweep := &sweep{table: table, allowMassDelete: options.AllowMassDelete}
+	sweep := &sweep{table: table, allowMassDelete: options.AllowMassDelete, database: d.mirror.Path()}
 	byKind := map[plan.Kind]step{
 		plan.Whole:          listingRead{read: read, sweep: sweep},
 		plan.Changes:        read,

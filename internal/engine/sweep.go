@@ -2,9 +2,12 @@ package engine
 
 import (
 	"context"
+	"errors"
 
+	"source-salesforce/internal/listing"
 	"source-salesforce/internal/plan"
 	"source-salesforce/internal/rows"
+	"source-salesforce/internal/schema"
 )
 
 // sweep is the step that compares all the org's Ids and stamps with a table. It
@@ -12,6 +15,8 @@ import (
 type sweep struct {
 	table           openTable
 	allowMassDelete bool
+	// database is the path beside which a listing is kept, if there is one.
+	database string
 	// comparison is filled ahead of the step if a whole read came first.
 	comparison *comparison
 }
@@ -22,23 +27,86 @@ func (s *sweep) run(ctx context.Context, step *plan.Step) (plan.Outcome, error) 
 		// Every listed row has just been written, so only leftovers can differ.
 		err = s.comparison.finish(ctx)
 	} else {
-		err = s.listAndRead(ctx)
+		err = s.listAndRead(ctx, step)
 	}
 	if err != nil {
 		return plan.Outcome{}, err
 	}
-	return s.comparison.deleteLeftovers(ctx, s.table, s.allowMassDelete, func(leftover) bool { return true })
+	outcome, err := s.comparison.deleteLeftovers(ctx, s.table, s.allowMassDelete, func(leftover) bool { return true })
+	if err == nil && s.database != "" {
+		err = s.newListing().Remove()
+	}
+	return outcome, err
 }
 
-func (s *sweep) listAndRead(ctx context.Context) (err error) {
+func (s *sweep) newListing() *listing.File {
 	from := s.table.rows.source
-	from.log.Infof("%s: sweeping all its Ids", from.stream.Name)
-	s.comparison, err = compare(ctx, from, s.table.copy, from.stampColumns())
+	return listing.New(s.database, from.stream.Name, schema.ColumnNames(from.stampColumns()))
+}
+
+func (s *sweep) listAndRead(ctx context.Context, step *plan.Step) (err error) {
+	from := s.table.rows.source
+	if s.database != "" && from.object.ByID && s.table.rows.output.resumable {
+		err = s.listResumably(ctx, step)
+	} else {
+		from.log.Infof("%s: sweeping all its Ids", from.stream.Name)
+		s.comparison, err = compare(ctx, from, s.table.copy, from.stampColumns())
+	}
 	if err != nil {
 		return err
 	}
 	differing := s.comparison.tally.Missing + s.comparison.tally.Stale
 	return s.comparison.readDiffering(ctx, s.table.rows, differing, func(rows.Difference) bool { return true })
+}
+
+// listResumably is compare, with the listing kept and its progress saved.
+func (s *sweep) listResumably(ctx context.Context, step *plan.Step) (err error) {
+	from := s.table.rows.source
+	if s.comparison, err = newComparison(ctx, s.table.copy, schema.ColumnNames(from.stampColumns())); err != nil {
+		return err
+	}
+	kept, err := s.resume(ctx, step)
+	defer kept.Close()
+	if err != nil {
+		return err
+	}
+	task := from.task(step)
+	task.Rows = func(batch *rows.Batch) error {
+		from.stream.Checked.Add(int64(batch.Len()))
+		return errors.Join(kept.Add(batch), s.comparison.listing.Add(ctx, batch))
+	}
+	task.Progress = func() error {
+		if kept.Rows() < plan.MinResumedRows {
+			return nil
+		}
+		mark, err := kept.Mark()
+		if err != nil {
+			return err
+		}
+		step.NoteListed(mark)
+		return s.table.rows.output.checkpoint(ctx, step.Progress())
+	}
+	if err := from.org.Fetcher.Run(ctx, task); err != nil {
+		return err
+	}
+	return s.comparison.finish(ctx)
+}
+
+// resume gives the comparison what earlier attempts have listed, and returns the listing to add to.
+func (s *sweep) resume(ctx context.Context, step *plan.Step) (*listing.File, error) {
+	from := s.table.rows.source
+	if step.Listed.Rows > 0 {
+		kept := s.newListing()
+		err := kept.Resume(step.Listed, func(batch *rows.Batch) error { return s.comparison.listing.Add(ctx, batch) })
+		if !errors.Is(err, listing.ErrLost) {
+			from.log.Infof("%s: carrying on with its sweep, after %d Ids", from.stream.Name, step.Listed.Rows)
+			return kept, err
+		}
+		kept.Close()
+		step.ListAgain(from.org.Start)
+	}
+	from.log.Infof("%s: sweeping all its Ids", from.stream.Name)
+	return s.newListing(), nil
 }
 
 func (s *sweep) close() {

@@ -189,6 +189,7 @@ func (m *memoryFile) SetSetting(_ context.Context, key, value string) error {
 	return nil
 }
 
+func (*memoryFile) Path() string                                   { return "" }
 func (*memoryFile) Flush(context.Context) error                    { return nil }
 func (*memoryFile) Changes(string) store.Changes                   { return store.Changes{} }
 func (*memoryFile) BindOrg(context.Context, string, string) error  { return nil }

@@ -29,7 +29,7 @@ var mutants = []mutant{
 	{"a failed commit is not the object's failure", "engine/run.go", "worse(stream.Err, job.commit(p.commits))", "worse(stream.Err, nil)"},
 	{"a keyed table is replaced once DurableId appears", "engine/engine.go", "return schema.KeyID", "return schema.KeyAsDescribed"},
 	{"stage history is taken to expire", "schema/retention.go", `"OpportunityHistory": 0,`, ""},
-	{"a follower sweeps at every poll after a refusal", "plan/steps.go", "if refused == nil ||", "if true ||"},
+	{"a follower sweeps at every poll after a refusal", "plan/sweep.go", "if refused == nil ||", "if true ||"},
 	{"jobs that expire are a mass delete", "schema/retention.go", `"AsyncApexJob":        7 * day,`, ""},
 	{"a dropped column comes back empty", "plan/start.go", "withdrawFields(state, table.AbsentFields, goal)", "withdrawFields(state, nil, goal)"},
 	{"an object that never loaded is out of sight", "local/inventory.go", "if inv.find(name) == nil {", "if false {"},

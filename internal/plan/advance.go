@@ -45,11 +45,7 @@ func (p Plan) Advance(step Step, outcome Outcome) Plan {
 	case Undeletes:
 		state.Unstamped = nil
 	case Sweep:
-		state.Refused = outcome.Refused
-		state.SweepDue = outcome.Refused != nil
-		if outcome.Refused == nil {
-			state.SweptAt = p.goal.Now
-		}
+		state = afterSweep(state, step, outcome.Refused)
 	}
 	// A read that this plan begins, rather than resumes, reaches the present.
 	begun := p.State.Unfinished == nil && (step.Kind == Whole || step.Kind == Changes)

@@ -37,8 +37,8 @@ func (p Plan) refresh() refresh {
 	// A refresh that this run began has set FormulasAt to now, so an interval of zero does not repeat it.
 	refreshed := p.did(Formulas) && p.State.FormulasAt.Equal(p.goal.Now)
 	r.overdue = !refreshed && p.goal.elapsed(p.State.FormulasAt, p.goal.FormulaInterval)
-	// A sweep that was refused is repeated by every run, and the first had its read.
-	sweeping := len(r.proved) > 0 && !refreshed && p.sweepDue() && p.State.Refused == nil
+	// A sweep that was refused or interrupted is taken up by every run, and the first had its read.
+	sweeping := len(r.proved) > 0 && !refreshed && p.sweepDue() && p.State.Refused == nil && p.State.Listing == nil
 	// One formula may use another, so a new definition refreshes them all.
 	r.allDue = redefined || sweeping
 	return r

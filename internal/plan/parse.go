@@ -61,16 +61,23 @@ func parseOwn(text json.RawMessage) (State, error) {
 		if !read.Kind.IsRead() || read.Ranges == nil {
 			return State{}, errors.New("unfinished has no known kind, or no ranges")
 		}
-		for _, r := range read.Ranges {
-			if !idOrEmpty.MatchString(r.AfterID) || !idOrEmpty.MatchString(r.ToID) {
-				return State{}, errors.New("unfinished.ranges holds a bound that is no Id")
-			}
+		if !boundedByIDs(read.Ranges) {
+			return State{}, errors.New("unfinished.ranges holds a bound that is no Id")
 		}
+	}
+	if listing := state.Listing; listing != nil && (listing.Ranges == nil || !boundedByIDs(listing.Ranges)) {
+		return State{}, errors.New("listing has no ranges, or a bound that is no Id")
 	}
 	if state.Fields == nil && (state.Unfinished != nil || !state.Through.IsZero()) {
 		state.Fields = map[string]string{}
 	}
 	return state, nil
+}
+
+func boundedByIDs(ranges []Range) bool {
+	return !slices.ContainsFunc(ranges, func(r Range) bool {
+		return !idOrEmpty.MatchString(r.AfterID) || !idOrEmpty.MatchString(r.ToID)
+	})
 }
 
 // idOrEmpty keeps an edited state from putting anything but an Id into SOQL.

@@ -24,6 +24,9 @@ func New(stored State, table Table, goal Goal) Plan {
 		state = followSelection(state, goal.Selection)
 		p.SkipsToNow = setAheadByHand(state, goal)
 	}
+	if reread || !listingHolds(stored, goal) {
+		state = state.withoutListing()
+	}
 	state.SweepDue = goal.Destination == KeyedTable && !p.firstLoad && (state.SweepDue || reread || goal.Request.Sweep)
 	state.KeyPrefix = goal.KeyPrefix
 	state.Keyed = state.Keyed || goal.Destination.TracksDeletes()

@@ -36,6 +36,7 @@ type State struct {
 	SweptAt   time.Time `json:"swept_at,omitzero"`
 	// SweepDue is set when rows may have gone that only a sweep can find.
 	SweepDue   bool      `json:"sweep_due,omitempty"`
+	Listing    *Listing  `json:"listing,omitempty"`
 	FormulasAt time.Time `json:"formulas_at,omitzero"`
 
 	// StaleColumns maps each field whose column is no longer refreshed to that column.
@@ -171,14 +172,23 @@ func (s State) JSON() json.RawMessage {
 	return text
 }
 
+// unfinishedRanges returns those of the read and of the sweep under way.
+func (s State) unfinishedRanges() (all [][]Range) {
+	if s.Unfinished != nil {
+		all = append(all, s.Unfinished.Ranges)
+	}
+	if s.Listing != nil {
+		all = append(all, s.Listing.Ranges)
+	}
+	return all
+}
+
 // Jobs lists the Bulk jobs that the state refers to.
 func (s State) Jobs() []string {
 	var jobs []string
-	if s.Unfinished != nil {
-		for _, r := range s.Unfinished.Ranges {
-			if r.Job != nil {
-				jobs = append(jobs, r.Job.ID)
-			}
+	for _, r := range slices.Concat(s.unfinishedRanges()...) {
+		if r.Job != nil {
+			jobs = append(jobs, r.Job.ID)
 		}
 	}
 	return jobs
@@ -187,9 +197,9 @@ func (s State) Jobs() []string {
 // WithoutJobs returns a state that reads its unfinished ranges by new queries.
 func (s State) WithoutJobs() State {
 	s = s.clone()
-	if s.Unfinished != nil {
-		for i := range s.Unfinished.Ranges {
-			s.Unfinished.Ranges[i].Job = nil
+	for _, ranges := range s.unfinishedRanges() {
+		for i := range ranges {
+			ranges[i].Job = nil
 		}
 	}
 	return s
@@ -206,19 +216,28 @@ func (s State) clone() State {
 	if s.Unfinished != nil {
 		s.Unfinished = new(s.Unfinished.clone())
 	}
+	if s.Listing != nil {
+		s.Listing = new(*s.Listing)
+		s.Listing.Ranges = cloneRanges(s.Listing.Ranges)
+	}
 	return s
 }
 
 // clone returns a read that can be edited without changing r.
 func (r Read) clone() Read {
 	r.Fields = maps.Clone(r.Fields)
-	r.Ranges = append([]Range{}, r.Ranges...)
-	for i := range r.Ranges {
-		if job := r.Ranges[i].Job; job != nil {
+	r.Ranges = cloneRanges(r.Ranges)
+	return r
+}
+
+func cloneRanges(ranges []Range) []Range {
+	ranges = append([]Range{}, ranges...)
+	for i := range ranges {
+		if job := ranges[i].Job; job != nil {
 			copied := *job
 			copied.Chunks = slices.Clone(job.Chunks)
-			r.Ranges[i].Job = &copied
+			ranges[i].Job = &copied
 		}
 	}
-	return r
+	return ranges
 }

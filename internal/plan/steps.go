@@ -48,6 +48,8 @@ type Step struct {
 	Selection Selection
 	// KeepsIDs is set on a Whole read whose Ids are to be kept for the sweep, and on that Sweep.
 	KeepsIDs bool
+	// Listed is what earlier attempts at a Sweep have listed, if it carries on from them.
+	Listed Mark
 	// Since is where a DeleteLog or DeleteLogStart step starts in the log. It is
 	// zero for an object that has none: the step then only notes whether the
 	// recycle bin still reached back to the last run.
@@ -160,36 +162,4 @@ func (p Plan) watchesFilterExits() bool {
 func (p Plan) undeletes() (Step, bool) {
 	due := p.goal.Destination.TracksDeletes() && len(p.State.Unstamped) > 0 && !p.did(Undeletes) && !p.did(DeleteLog)
 	return Step{Kind: Undeletes, IDs: p.State.Unstamped, during: p.State}, due
-}
-
-func (p Plan) sweep() (Step, bool) {
-	selection := p.State.Selection
-	step := Step{Kind: Sweep, Selection: selection, KeepsIDs: p.listed, during: p.State}
-	if !p.listed {
-		step.Read.Ranges = []Range{selection.AllRows()}
-	}
-	return step, p.sweepDue() && !p.did(Sweep)
-}
-
-func (p Plan) sweepDue() bool {
-	if p.goal.Destination != KeyedTable || p.firstLoad || p.sweepHeld() {
-		return false
-	}
-	return p.State.SweepDue || p.goal.elapsed(p.State.SweptAt, p.goal.SweepInterval)
-}
-
-const (
-	// A follower tries a refused sweep again after sweep_interval, in case the
-	// access is back, but no sooner than this and no later than the other.
-	minRefusalHold = 24 * time.Hour
-	maxRefusalHold = 7 * 24 * time.Hour
-)
-
-func (p Plan) sweepHeld() bool {
-	refused := p.State.Refused
-	if refused == nil || !p.goal.Request.HoldRefusedSweep {
-		return false
-	}
-	hold := min(max(p.goal.SweepInterval, minRefusalHold), maxRefusalHold)
-	return p.goal.Now.Sub(refused.At).Abs() < hold
 }

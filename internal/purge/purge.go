@@ -12,6 +12,7 @@ import (
 
 	"source-salesforce/internal/engine"
 	"source-salesforce/internal/fault"
+	"source-salesforce/internal/listing"
 	"source-salesforce/internal/local"
 	"source-salesforce/internal/logs"
 	"source-salesforce/internal/publish"
@@ -34,6 +35,9 @@ func Finish(ctx context.Context, file File, log logs.Logger) (rewritten bool, er
 		log.Infof("Rewriting %s, so that the old bytes leave it", w.Path())
 		if err := publish.ClearNotes(w.Path()); err != nil {
 			return fmt.Errorf("remove the working files of earlier publishes: %w", err)
+		}
+		if err := listing.RemoveAll(w.Path()); err != nil {
+			return fmt.Errorf("remove the listings of interrupted sweeps: %w", err)
 		}
 		w.Rewrite()
 		return nil

@@ -27,6 +27,8 @@ type Mirror interface {
 	// Reader answers questions about a table without changing the destination.
 	// It works on a destination that is open for reading only.
 	Reader(table Table) (Reader, error)
+	// Path is the file that holds the tables, beside which working files go. It is empty if there is none.
+	Path() string
 	// Flush commits everything written so far at once. It returns only failures
 	// of the destination as a whole, such as a full disk. The failure of one
 	// table is returned by that stream's Wait and by its later writes.

@@ -78,6 +78,9 @@ func (db *DB) OpenCopy(_ context.Context, table rows.Table) (rows.Copy, error) {
 	return w, nil
 }
 
+// Path implements rows.Mirror.
+func (db *DB) Path() string { return db.file.path }
+
 // mirrorLoad merges a table that has a key, and replaces one that has none.
 func mirrorLoad(table rows.Table) Load {
 	return Load{Table: table, Replace: len(table.Key) == 0, mirrored: true}
