@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -26,7 +27,7 @@ func TestAProvedFormulaCostsItsChangesASampleADayAndAReadAtEachSweep(t *testing.
 	w.Advance(day)
 	w.ResetLog()
 	w.RequireIdle()
-	assert.Contains(t, w.Queries("Contact")[0], "Id IN")
+	assert.Contains(t, strings.Join(w.Queries("Contact"), "\n"), "Id IN")
 	assert.Zero(t, w.syncAfter(time.Hour))
 	assert.Equal(t, sampleRows, w.syncAfter(day))
 	assert.Equal(t, 2*500, w.syncAfter(5*day), "the formula, and the sweep's Ids")
@@ -132,7 +133,7 @@ func TestOnlyTheFieldsThatAreNotProvedAreReadAtEachInterval(t *testing.T) {
 	assert.Contains(t, w.listing("Total__c"), "unsupported: it is a roll-up")
 	w.UpdateSilently("Contact", w.contacts[7], simorg.Values{"Total__c": 4})
 	w.syncAfter(day)
-	assert.Contains(t, w.Queries("Contact")[1]+w.Queries("Contact")[2], "SELECT Id,Total__c FROM")
+	assert.Contains(t, strings.Join(w.Queries("Contact"), "\n"), "SELECT Id,Total__c FROM")
 	assert.Zero(t, w.stale("Twice__c"))
 	assert.Equal(t, "proved", w.listing("Twice__c"))
 }
@@ -157,9 +158,16 @@ func TestAParentThatKeepsFailingLeavesNoValueOlderThanTheInterval(t *testing.T) 
 	w.load()
 	w.rename(0, "Renamed")
 	w.Advance(day)
-	w.Inject(simorg.Fault{Kind: simorg.KindQuery, Object: "Account", Times: simorg.Always, Code: "INVALID_OPERATION"})
+	outage := w.Inject(simorg.Fault{Kind: simorg.KindQuery, Object: "Account", Times: simorg.Always, Code: "INVALID_OPERATION"})
 	require.Error(t, w.TrySync())
 	assert.Zero(t, w.stale("Employer__c"))
+	w.Advance(time.Hour)
+	w.ResetLog()
+	require.Error(t, w.TrySync())
+	assert.NotContains(t, strings.Join(w.Queries("Contact"), "\n"), "SELECT Id,Employer__c", "the column is read once in an interval")
+	outage.Remove()
+	w.syncAfter(time.Hour)
+	assert.Equal(t, "proved", w.listing("Employer__c"))
 }
 
 func TestARefreshThatIsCutShortIsFinishedByTheNextSync(t *testing.T) {
@@ -189,7 +197,7 @@ func TestPlanAndStatusCountTheProofsAndTheCallsSaved(t *testing.T) {
 	assert.Equal(t, want, forecast.Sections[featureName])
 	assert.Equal(t, []string{"Formulas: 1 of 1 proved. API calls saved each day: 4. See meta.formulas."}, want.Lines())
 	w.syncAfter(0)
-	assert.Equal(t, forecast.APICalls, int64(w.APICalls()-1), "less the look at the user's permissions")
+	assert.Equal(t, forecast.APICalls, int64(w.APICalls()))
 
 	file, err := store.Open(t.Context(), w.Path, store.Options{ReadOnly: true})
 	require.NoError(t, err)

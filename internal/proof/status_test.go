@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -54,7 +55,10 @@ func TestASampleThatRefutesAProofHasTheColumnReadEvenAfterAFailure(t *testing.T)
 	w.load()
 	w.ChangeField("Contact", "Employer__c", func(f *simorg.Field) { f.ComputedAs = "UPPER(Account.Name)" })
 	w.Advance(day)
-	trap := w.Inject(simorg.Fault{Object: "Contact", SOQL: "SELECT Id,Employer__c FROM Contact ORDER", Code: "INVALID_OPERATION", Times: simorg.Always})
+	readsAllRows := func(r simorg.Request) bool {
+		return strings.HasPrefix(r.SOQL, "SELECT Id,Employer__c FROM") && !strings.Contains(r.SOQL, "Id IN")
+	}
+	trap := w.Inject(simorg.Fault{Object: "Contact", Match: readsAllRows, Code: "INVALID_OPERATION", Times: simorg.Always})
 	require.Error(t, w.TrySync())
 	trap.Remove()
 	assert.Equal(t, 500-sampleRows, w.stale("Employer__c"))

@@ -31,7 +31,7 @@ func (t *trial) work(ctx context.Context, action func(*store.Workbench)) error {
 }
 
 func (t *trial) do(ctx context.Context) error {
-	due := t.due()
+	due := slices.DeleteFunc(t.due(), t.hasFailedParent)
 	if err := t.compare(ctx, due); err != nil {
 		return err
 	}
@@ -274,7 +274,7 @@ func (t *trial) readColumns(ctx context.Context, many []*claim) error {
 		c.ColumnReadAt = t.run.Engine.Start()
 	}
 	// What the read has brought is a check like any other.
-	again := standing(wanted)
+	again := slices.DeleteFunc(standing(wanted), t.hasFailedParent)
 	for _, c := range again {
 		if t.found[c] == nil {
 			t.found[c] = &finding{}
@@ -291,5 +291,14 @@ func (t *trial) readColumns(ctx context.Context, many []*claim) error {
 func (t *trial) hasStaleParent(c *claim) bool {
 	return slices.ContainsFunc(c.Parents, func(parent string) bool {
 		return t.run.Engine.Start().Sub(c.tableOf(parent).State.Through) >= t.run.Config.FormulaRefreshInterval
+	})
+}
+
+// hasFailedParent reports a parent that this run could not sync. The claim is then not
+// compared, since a difference would be settled by asking the org for that parent.
+func (t *trial) hasFailedParent(c *claim) bool {
+	return slices.ContainsFunc(t.run.Streams, func(stream *engine.Stream) bool {
+		isStream := func(parent string) bool { return strings.EqualFold(parent, stream.Name) }
+		return stream.Err != nil && slices.ContainsFunc(c.Parents, isStream)
 	})
 }

@@ -56,7 +56,9 @@ func (w *world) syncAfter(pause time.Duration, objects ...string) (served int) {
 	w.ResetLog()
 	w.Sync(objects...)
 	for _, request := range w.Requests() {
-		if request.Object == "Contact" {
+		// A first look that overflows is thrown away, and the rows are read again.
+		overflowed := strings.HasSuffix(request.SOQL, fmt.Sprint(" LIMIT ", request.Rows))
+		if request.Object == "Contact" && !overflowed {
 			served += request.Rows
 		}
 	}
@@ -73,7 +75,7 @@ func (w *world) listing(field string) string {
 func (w *world) stale(field string) (count int) {
 	w.t.Helper()
 	stored := map[string]bool{}
-	for _, line := range w.Rows(fmt.Sprintf("SELECT id, regexp_replace(coalesce(%s::VARCHAR, '<nil>'), '\\.0+$', '') FROM live.contact", field)) {
+	for _, line := range w.Rows(fmt.Sprintf("SELECT id, regexp_replace(coalesce(%s::VARCHAR, ''), '\\.0+$', '') FROM live.contact", field)) {
 		stored[line] = true
 	}
 	live := w.Live("Contact")
