@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"source-salesforce/internal/simorg"
@@ -93,9 +94,9 @@ func (b *bench) streaming() (err error) {
 	return nil
 }
 
-// soak prints a follower's memory and file size over thousands of polls, each of which rewrites 1,000 rows.
+// soak prints a follower's memory and file size over 20,000 polls. Every tenth rewrites 1,000 rows.
 func (b *bench) soak() (err error) {
-	const polls, stretch = 3000, 500
+	const polls, stretch, busyEvery = 20_000, 2000, 10
 	org, err := simorg.Start()
 	if err != nil {
 		return err
@@ -103,13 +104,16 @@ func (b *bench) soak() (err error) {
 	defer org.Close()
 	org.DefineWorkload(simorg.Workload{Name: workload, Rows: 10_000})
 	// Every poll begins with the limits.
+	var begun atomic.Int64
 	org.Inject(simorg.Fault{Kind: simorg.KindLimits, Times: simorg.Always, Before: func(simorg.Request) {
 		org.ResetLog()
 		org.ExpireCursors()
-		org.TouchWorkload(workload, changedRows)
+		if begun.Add(1)%busyEvery == 0 {
+			org.TouchWorkload(workload, changedRows)
+		}
 		org.Advance(time.Hour)
 	}})
-	f, err := b.follow(org, map[string]any{"poll_interval": "PT0.01S"})
+	f, err := b.follow(org, map[string]any{"poll_interval": "PT0.001S", "follow_api_percent": 100})
 	if err != nil {
 		return err
 	}
@@ -125,7 +129,7 @@ func (b *bench) soak() (err error) {
 		}
 		memory, size = max(memory, memoryMB(f.process.Process.Pid, "VmRSS")), max(size, float64(info.Size())/(1<<20))
 		if poll%stretch == 0 {
-			say("polls %4d to %4d: at most %.0f MB of memory, and a file of %.0f MB\n", poll-stretch+1, poll, memory, size)
+			say("polls %5d to %5d: at most %.0f MB of memory, and a file of %.0f MB\n", poll-stretch+1, poll, memory, size)
 			memory, size = 0, 0
 		}
 	}

@@ -32,6 +32,7 @@ type section struct {
 var sections = []section{
 	{"speed", (*bench).speed},
 	{"hashing", (*bench).hashing},
+	{"formulas", (*bench).formulas},
 	{"text", (*bench).largeText},
 	{"rows", (*bench).longRows},
 	{"repeats", (*bench).repeatedKeys},
@@ -45,6 +46,8 @@ var sections = []section{
 	{"publish-scale", (*bench).publishScale},
 	{"compare", (*bench).compare},
 	{"scale", (*bench).scale},
+	{"features", (*bench).everyFeature},
+	{"rename", (*bench).renamedParent},
 	{"soak", (*bench).soak},
 }
 
@@ -55,7 +58,7 @@ func main() {
 	flag.StringVar(&b.against, "against", "", "the other binary of the compare section")
 	flag.StringVar(&b.binary, "binary", "", "the binary to measure; by default the module is built")
 	flag.StringVar(&b.kinds, "targets", "", "the publish sections' targets beside postgres, from duckdb,csv,parquet,s3,iceberg; by default all that the binary has")
-	only := flag.String("only", "speed,hashing,text,rows,repeats,lines,objects,calls,network,streaming,files,publish", "the sections to run; scale, publish-scale and soak are long, and run only when named")
+	only := flag.String("only", "speed,hashing,formulas,text,rows,repeats,lines,objects,calls,network,streaming,files,publish", "the sections to run; scale, publish-scale, features, rename and soak are long, and run only when named")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ",")); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -95,22 +98,22 @@ func say(format string, args ...any) { fmt.Printf(format, args...) }
 
 func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
 
-// target is what a figure must reach, and what is aimed for. An aim above the
-// must means that more is better.
+// target is the limit that a figure is held to, and the goal beyond it. A goal
+// above the limit means that more is better.
 type target struct {
-	must, aim float64
-	format    string
+	limit, goal float64
+	format      string
 }
 
 func (b *bench) report(measure string, figure float64, t target, detail string) {
-	reached := func(goal float64) bool { return figure == goal || figure > goal == (t.aim > t.must) }
-	verdict := "aim met"
-	if !reached(t.must) {
+	reached := func(mark float64) bool { return figure == mark || figure > mark == (t.goal > t.limit) }
+	verdict := "goal met"
+	if !reached(t.limit) {
 		verdict = "MISSED"
 		b.missed++
-	} else if !reached(t.aim) {
+	} else if !reached(t.goal) {
 		verdict = "met"
 	}
 	show := func(value float64) string { return fmt.Sprintf(t.format, value) }
-	fmt.Printf("%-46s %10s  must %-9s aim %-9s %-8s %s\n", measure, show(figure), show(t.must), show(t.aim), verdict, detail)
+	fmt.Printf("%-46s %10s  limit %-9s goal %-9s %-8s %s\n", measure, show(figure), show(t.limit), show(t.goal), verdict, detail)
 }

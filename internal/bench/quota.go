@@ -35,12 +35,12 @@ func (b *bench) calls() error {
 	if err != nil {
 		return err
 	}
-	b.report("calls for a sync of 200 unchanged objects", float64(org.APICalls()), target{80, 50, "%.0f"}, fmt.Sprintf("%v; their first sync %v", s, first))
+	b.report("calls for a sync of 200 unchanged objects", float64(org.APICalls()), target{50, 42, "%.0f"}, fmt.Sprintf("%v; their first sync %v", s, first))
 	grow(200, 1000)
 	if s, err = b.pipeline([]string{"discover", "--config", config}); err != nil {
 		return err
 	}
-	b.report("calls to discover 1,000 objects", float64(org.APICalls()), target{100, 45, "%.0f"}, s.String())
+	b.report("calls to discover 1,000 objects", float64(org.APICalls()), target{45, 45, "%.0f"}, s.String())
 	return nil
 }
 

@@ -17,11 +17,13 @@ const (
 	workload    = "Account"
 	changedRows = 1000
 	pageRows    = 50_000
+	pageDelay   = 10 * time.Millisecond
 )
 
 var (
-	readMemory = target{128, 64, "%.0f MB"}
-	loadMemory = target{1024, 512, "%.0f MB"}
+	restSpeed  = target{4.5, 6, "%.1fx"}
+	readMemory = target{64, 48, "%.0f MB"}
+	loadMemory = target{512, 256, "%.0f MB"}
 )
 
 // baselines is the seconds that the plain ways take.
@@ -119,12 +121,17 @@ func (b *bench) restSpeed(plain baselines, gzip bool) error {
 		return err
 	}
 	defer org.Close()
-	_, _, s, err := b.warmRead(org, "rest", b.rows)
+	_, read, s, err := b.warmRead(org, "rest", b.rows)
 	if err != nil {
 		return err
 	}
-	b.report("read by REST, times faster than plain", plain.read/s.seconds, target{3, 6, "%.1fx"}, s.String())
+	b.report("read by REST, times faster than plain", plain.read/s.seconds, restSpeed, s.String())
 	b.report("  its peak memory", s.peakMB, readMemory, "")
+	org.Inject(simorg.Fault{Kind: simorg.KindQueryMore, Times: simorg.Always, Before: func(simorg.Request) { time.Sleep(pageDelay) }})
+	if s, err = b.median(func() (sample, error) { return b.pipeline(read) }); err != nil {
+		return err
+	}
+	b.report("  when the org takes 10 ms for a page", plain.read/s.seconds, restSpeed, s.String())
 	return nil
 }
 
@@ -138,7 +145,11 @@ func (b *bench) bulkSpeed(plain baselines, gzip bool) error {
 	if err != nil {
 		return err
 	}
-	b.report("read by Bulk, times faster than plain", plain.read/s.seconds, target{8, 16, "%.1fx"}, s.String())
+	bulkSpeed := target{13, 24, "%.1fx"}
+	if gzip {
+		bulkSpeed = target{10, 14, "%.1fx"}
+	}
+	b.report("read by Bulk, times faster than plain", plain.read/s.seconds, bulkSpeed, s.String())
 	b.report("  its peak memory", s.peakMB, readMemory, "")
 
 	write, err := b.writeCommand()
@@ -148,14 +159,14 @@ func (b *bench) bulkSpeed(plain baselines, gzip bool) error {
 	if err != nil {
 		return err
 	}
-	b.report("read | write, times the time of read_csv", s.seconds/plain.load, target{3, 2, "%.2fx"}, s.String())
+	b.report("read | write, times the time of read_csv", s.seconds/plain.load, target{1.5, 1, "%.2fx"}, s.String())
 	b.report("  peak memory of write", s.peakMB, loadMemory, "")
 
 	first, err := b.firstLoad(workload, b.rows, b.syncCommand(config))
 	if err != nil {
 		return err
 	}
-	b.report("first sync, times the time of read_csv", first.seconds/plain.load, target{1.5, 1.1, "%.2fx"}, first.String())
+	b.report("first sync, times the time of read_csv", first.seconds/plain.load, target{1.1, 0.8, "%.2fx"}, first.String())
 	b.report("  its peak memory", first.peakMB, loadMemory, "")
 
 	s, err = b.median(func() (sample, error) {
@@ -169,7 +180,7 @@ func (b *bench) bulkSpeed(plain baselines, gzip bool) error {
 	if touched, err := integers(b.db(), "SELECT count(*) FROM account WHERE site LIKE 'Revision %'"); err != nil || touched[0] != min(changedRows, b.rows) {
 		return fmt.Errorf("the syncs changed %v rows: %w", touched, err)
 	}
-	b.report("sync of 1,000 changes, share of the first", 100*s.seconds/first.seconds, target{15, 5, "%.1f%%"}, s.String())
+	b.report("sync of 1,000 changes, share of the first", 100*s.seconds/first.seconds, target{8, 3, "%.1f%%"}, s.String())
 	return nil
 }
 
