@@ -141,3 +141,17 @@ func TestAFollowersRowsNeverWaitForFiles(t *testing.T) {
 	require.Equal(t, want, w.downloaded("*/*"))
 	require.Equal(t, "42", w.value("SELECT count(*) FROM meta.files"))
 }
+
+func TestTheManualsQueryFindsTheFilesOfEachAccount(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
+	w := newWorld(t)
+	w.DefineFiles()
+	w.set(settings{"files_path": "files"})
+	version := w.Upload(w.fill("Account", 1)[0], "Contract.pdf", "signed")
+	w.sync()
+	page, err := os.ReadFile("../docs/files.md")
+	require.NoError(t, err)
+	_, query, _ := strings.Cut(string(page), "```sql")
+	query, _, _ = strings.Cut(query, ";")
+	require.Equal(t, []simorg.Row{{"name": "row 0", "title": "Contract.pdf", "path": "contentversion/" + version + ".pdf"}}, w.query("%s", query))
+}

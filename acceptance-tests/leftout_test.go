@@ -42,7 +42,7 @@ func TestAnOrdinaryUsersSyncLeavesOutWhatIsRefusedUntilItIsGranted(t *testing.T)
 func TestAForecastCountsTheCallsForObjectsThatAreLeftOut(t *testing.T) {
 	w := newWorldWithFeeds(t)
 	for range 2 {
-		forecast := decode[local.Forecast](t, w.local("plan", "--json").exits(0).stdout.String())
+		forecast := w.forecast()
 		w.ResetLog()
 		w.sync()
 		assert.InEpsilon(t, w.APICalls(), forecast.APICalls, 0.2)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"source-salesforce/internal/local"
 	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
@@ -63,7 +62,7 @@ func TestPlanForecastsADayOfFollowing(t *testing.T) {
 	w.Define(simorg.Object{Name: "NoCursor__c", Fields: []simorg.Field{{Name: "Name"}}, Omit: simorg.Stamps()})
 	w.add("NoCursor__c", 4500)
 	w.local("plan").exits(0).says("With --follow", "quiet objects slowed", "follow_api_percent allows 3,000")
-	follow := decode[local.Forecast](t, w.local("plan", "--json").exits(0).stdout.String()).Follow
+	follow := w.forecast().Follow
 	assert.LessOrEqual(t, follow.DayCalls, int64(3000))
 	assert.Equal(t, 288*follow.PollCalls, follow.Unslowed)
 

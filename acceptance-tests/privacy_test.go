@@ -246,9 +246,13 @@ func TestEveryCommandRefusesARuleThatDoesNotFit(t *testing.T) {
 			w.ResetLog()
 			w.run("discover", "--config", w.config).exits(exitConfig).says("_fields Contact")
 			w.run("describe", "--config", w.config, "Contact").exits(0).says("it would fail", "_fields Contact")
-			for _, command := range [][]string{{"sync"}, {"sync", "--follow"}, {"verify"}, {"plan"}} {
-				w.local(command[0], command[1:]...).exits(exitConfig).says("_fields Contact")
+			for _, command := range []string{"sync", "verify", "plan"} {
+				w.local(command).exits(exitConfig).says("_fields Contact")
 			}
+			// A follower outlives the failure of one object.
+			follower := w.local("sync", "--follow")
+			follower.awaitSaying("_fields Contact", 1)
+			follower.kill()
 			doctor := w.run("doctor", "--config", w.config)
 			require.NotZero(t, doctor.wait())
 			doctor.says("_fields Contact")

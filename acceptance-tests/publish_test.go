@@ -29,7 +29,7 @@ func (p *process) tables() map[string]publish.TableReport {
 }
 
 // metaTables counts those of the schema meta, which go with the objects' tables.
-const metaTables = 6
+const metaTables = 7
 
 func tablesWritten(objects int) string { return fmt.Sprint(objects+metaTables, " written") }
 

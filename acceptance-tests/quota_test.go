@@ -87,7 +87,7 @@ func TestPlanReadsNoRowsAndForecastsTheSync(t *testing.T) {
 	w.fill("Contact", 3000)
 	w.fill("Lead", 5)
 	plan := func() local.Forecast {
-		return decode[local.Forecast](t, w.local("plan", "--json").exits(0).stdout.String())
+		return w.forecast()
 	}
 	forecast := plan()
 	require.Zero(t, w.served())
@@ -133,7 +133,7 @@ func TestPlanAllowsForSlowJobsAndLaterRuns(t *testing.T) {
 	for _, pause := range []time.Duration{0, time.Hour, 8 * 24 * time.Hour} {
 		w.Advance(pause)
 		w.set(nil)
-		forecast := decode[local.Forecast](t, w.local("plan", "--json").exits(0).stdout.String())
+		forecast := w.forecast()
 		w.set(settings{"bulk_poll_interval": "PT0.001S"})
 		w.ResetLog()
 		w.sync()

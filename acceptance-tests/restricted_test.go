@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"source-salesforce/internal/airbyte"
-	"source-salesforce/internal/local"
 	"source-salesforce/internal/longtest"
 	"source-salesforce/internal/simorg"
 )
@@ -18,7 +17,7 @@ func TestAnObjectThatDemandsALimitWorksOnEveryPath(t *testing.T) {
 	w := newWorld(t, simorg.OrdinaryUser, func(s *simorg.Settings) { s.Japanese = true })
 	w.fill("Account", 1)
 	ids := w.fill(topics, 2300, simorg.Field{Name: "Score__c", RollUp: true})
-	forecast := decode[local.Forecast](t, w.local("plan", "--json").exits(0).stdout.String())
+	forecast := w.forecast()
 	require.EqualValues(t, 2301, forecast.Rows)
 	w.ResetLog()
 	w.sync().says("1000 rows at a time")

@@ -82,7 +82,7 @@ func (r *released) requireCommandsSeeTheReleasesWork(accountTable string) {
 	}
 	require.Equal(t, map[string]string{"Account": local.Equal, "Contact": local.Equal, "Lead": local.Unchecked, "Ledger__x": local.Equal}, results)
 
-	forecast := decode[local.Forecast](t, r.local("plan", "--json").exits(0).stdout.String())
+	forecast := r.forecast()
 	require.Equal(t, []string{"changes"}, forecast.Objects[0].Work)
 	require.EqualValues(t, leadsLeft+3, forecast.Rows)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"source-salesforce/internal/local"
 	"source-salesforce/internal/simorg"
 )
 
@@ -71,6 +72,16 @@ func (w *world) sync(flags ...string) *process {
 	p := w.local("sync", flags...).exits(0)
 	w.Advance(time.Hour)
 	return p
+}
+
+// forecast is the report of plan, less the sections of its features.
+func (w *world) forecast() local.Forecast {
+	w.t.Helper()
+	type report struct {
+		local.Forecast
+		Sections json.RawMessage `json:"features"`
+	}
+	return decode[report](w.t, w.local("plan", "--json").exits(0).stdout.String()).Forecast
 }
 
 // fill defines an object with a Name and the fields, and gives it rows that are an hour old.

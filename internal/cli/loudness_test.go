@@ -21,7 +21,7 @@ func TestQuietPrintsOnlyWhatWentWrong(t *testing.T) {
 	assert.Equal(t, "n\n3\n", invoke(t, "sql", "-q", "--db", s.db, "SELECT count(*) n FROM account").exits(0).stdout)
 
 	s.Inject(simorg.Fault{Kind: simorg.KindQuery, Object: "Account", Code: "MALFORMED_QUERY", Times: simorg.Always})
-	failed := s.local("sync", "--quiet")
+	failed := s.local("sync", "--quiet", "--full")
 	assert.NotZero(t, failed.code)
 	assert.Empty(t, failed.stdout)
 	assert.Regexp(t, `^Error: Account: .*MALFORMED_QUERY`, failed.stderr)
@@ -58,6 +58,7 @@ func TestVerboseLogsEveryRequestAndNoSecret(t *testing.T) {
 func TestEachFailureIsPrintedOnce(t *testing.T) {
 	s := newSite(t)
 	s.Define(simorg.Object{Name: "Lead"}, simorg.Object{Name: "Task"})
+	s.Insert("Lead", nil)
 	for _, object := range []string{"Account", "Lead"} {
 		s.Inject(simorg.Fault{Kind: simorg.KindQuery, Object: object, Code: "MALFORMED_QUERY", Message: "the reason of " + object, Times: simorg.Always})
 	}

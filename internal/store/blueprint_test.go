@@ -77,3 +77,13 @@ func TestBlueprintsAreDrawnForManyNewColumnsAndLeaveNothingBehind(t *testing.T) 
 	}))
 	assert.Empty(t, ask(t, db, "SELECT database_name FROM duckdb_databases() WHERE database_name LIKE '%blueprint%'"))
 }
+
+func TestAKeyThatRepeatsInASmallFirstLoadIsStoredOnce(t *testing.T) {
+	t.Parallel()
+	db := open(t, tempPath(t), Options{})
+	w := writer(t, db, account())
+	upsert(t, w, "a|false|Old|"+day1, "b|false|Other|"+day1)
+	upsert(t, w, "a|false|New|"+day2)
+	flush(t, db)
+	assert.Equal(t, []string{"a|New", "b|Other"}, ask(t, db, "SELECT id, name FROM account ORDER BY id"))
+}
