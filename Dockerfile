@@ -16,7 +16,7 @@ COPY --from=build /src/LICENSE /src/docs /usr/share/doc/source-salesforce/
 COPY --from=build /out/source-salesforce /usr/local/bin/
 USER 1000:1000
 WORKDIR /data
-LABEL io.airbyte.version=0.1.0
+LABEL io.airbyte.version=0.2.0
 
 # Airbyte ignores ENTRYPOINT and evaluates AIRBYTE_ENTRYPOINT in a shell.
 FROM runtime AS destination

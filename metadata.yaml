@@ -5,7 +5,7 @@ data:
   connectorType: source
   connectorSubtype: api
   dockerRepository: source-salesforce
-  dockerImageTag: 0.1.0
+  dockerImageTag: 0.2.0
   license: MIT
   documentationUrl: file:///usr/share/doc/source-salesforce/settings.md
   githubIssueLabel: source-salesforce

@@ -5,7 +5,7 @@ data:
   connectorType: destination
   connectorSubtype: database
   dockerRepository: destination-duckdb
-  dockerImageTag: 0.1.0
+  dockerImageTag: 0.2.0
   license: MIT
   documentationUrl: file:///usr/share/doc/source-salesforce/install.md
   githubIssueLabel: destination-duckdb

@@ -27,7 +27,7 @@ import (
 )
 
 // Version is the release that this binary is.
-var Version = "0.1.0"
+var Version = "0.2.0"
 
 // The exit codes. exitTransient is EX_TEMPFAIL, which schedulers know.
 const (

@@ -27,6 +27,11 @@ var answers = map[string][]answer{
 	"cookbook.md: Which columns lead to an account":           {columnsLeadingToAccount},
 	"duckdb.md: The DuckDB file":                              {liveRows("Account", "Name", "AnnualRevenue"), deletedContacts},
 	"duckdb.md: History":                                      {dealsAnHourAgo},
+	"files.md: Where files go":                                {elsewhere},
+	"formulas.md: Formulas":                                   {provedFormulas},
+	"formulas.md: The views":                                  {noContactDiffers},
+	"meta.md: Metadata":                                       {subscriptionFields},
+	"past.md: Looking at the past":                            {dealsByStageLastMonth},
 	"readers.md: Reading the file while it syncs":             {liveRows("Account", "Name", "Industry")},
 	"publish-files.md: A DuckDB snapshot":                     {amountByStage},
 	"publish-files.md: Parquet":                               {accountCount},
@@ -46,6 +51,30 @@ func liveRows(object string, fields ...string) answer {
 }
 
 func accountCount(o truth) [][]string { return [][]string{line(len(o.LiveIDs("Account")))} }
+
+func provedFormulas(o truth) (lines [][]string) {
+	for _, object := range []string{"Contact", "Opportunity"} {
+		for _, field := range o.Fields(object) {
+			if field.Formula != "" {
+				lines = append(lines, line(object, field.Name, "proved", ""))
+			}
+		}
+	}
+	return lines
+}
+
+func noContactDiffers(o truth) [][]string { return [][]string{line(0, len(o.LiveIDs("Contact")))} }
+
+func subscriptionFields(o truth) (lines [][]string) {
+	for _, field := range o.Fields("Subscription__c") {
+		lines = append(lines, line(field.Name, strings.ToLower(field.Name), field.Type))
+	}
+	return lines
+}
+
+func dealsByStageLastMonth(o truth) [][]string {
+	return perGroup(o.liveAt("Opportunity", o.monthAgo()), "StageName", func(stage string, deals []row) []string { return line(stage, len(deals)) })
+}
 
 func deletedContacts(o truth) [][]string {
 	return columns(o.deleted("Contact"), "Id", "SystemModstamp", "By")
