@@ -20,7 +20,7 @@ func (w *world) runStatus(code int, flags ...string) *process {
 
 func (w *world) status() []local.ObjectStatus {
 	w.t.Helper()
-	return decode[local.Status](w.t, w.runStatus(0, "--json").stdout.String()).Objects
+	return decodeReport[local.Status](w.t, w.runStatus(0, "--json").stdout.String()).Objects
 }
 
 func doubtKinds(doubts []local.Doubt) (kinds []string) {

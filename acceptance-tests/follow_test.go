@@ -265,7 +265,7 @@ func TestVerifyGivesItsVerdictBesideAFollower(t *testing.T) {
 			w.add("Account", 1)
 			w.awaitMirrored("Account")
 			listing.Release()
-			require.EqualValues(t, 1, decode[local.Verification](t, verifier.exits(0).stdout.String()).Objects[0].Pending)
+			require.EqualValues(t, 1, decodeReport[local.Verification](t, verifier.exits(0).stdout.String()).Objects[0].Pending)
 
 			w.Vanish("Account", ids[0])
 			require.Equal(t, map[string]string{ids[0]: "leftover"}, findings(w.verify(exitDiffers, flags...)[0]))

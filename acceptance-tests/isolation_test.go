@@ -16,7 +16,7 @@ import (
 func (w *world) failedObjects(code int) map[string]string {
 	w.t.Helper()
 	failed := map[string]string{}
-	for _, object := range decode[local.Report](w.t, w.local("sync", "--json").exits(code).stdout.String()).Objects {
+	for _, object := range decodeReport[local.Report](w.t, w.local("sync", "--json").exits(code).stdout.String()).Objects {
 		if object.Error != "" {
 			failed[object.Object] = object.Error
 		}

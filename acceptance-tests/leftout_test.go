@@ -36,7 +36,7 @@ func TestAnOrdinaryUsersSyncLeavesOutWhatIsRefusedUntilItIsGranted(t *testing.T)
 	w.Configure(func(s *simorg.Settings) { s.NoViewAllData = false })
 	assert.NotContains(t, w.sync().output(), "left out")
 	w.requireMirrored("Account", "EntitySubscription", "FeedComment", "FeedItem", "FeedRevision")
-	assert.Empty(t, decode[local.Status](t, w.run("status", "--db", w.db, "--json").exits(0).stdout.String()).LeftOut)
+	assert.Empty(t, decodeReport[local.Status](t, w.run("status", "--db", w.db, "--json").exits(0).stdout.String()).LeftOut)
 }
 
 func TestAForecastCountsTheCallsForObjectsThatAreLeftOut(t *testing.T) {

@@ -180,7 +180,7 @@ func TestHealthFailsWhileAFollowerWaitsInSilence(t *testing.T) {
 	w.fill("Account", 1)
 	follower := w.listen("--follow")
 	follower.awaitAtLeast("last_run_success", 1)
-	held := w.Inject(simorg.Fault{Kind: simorg.KindQuery, Hold: true, Times: simorg.Always})
+	held := w.Inject(simorg.Fault{Hold: true, Times: simorg.Always})
 	follower.awaitHealth(http.StatusServiceUnavailable, "no sign of life")
 	assert.Greater(t, follower.scrape()[`object_age_seconds{object="Account"}`], 2.0)
 	held.Remove()

@@ -63,7 +63,7 @@ func TestTwoHundredUnchangedObjectsCostFiftyCalls(t *testing.T) {
 	}
 	w.sync()
 	w.ResetLog()
-	report := decode[local.Report](t, w.sync("--json").stdout.String())
+	report := decodeReport[local.Report](t, w.sync("--json").stdout.String())
 	require.Len(t, report.Objects, 200)
 	require.Equal(t, 50, w.APICalls())
 	require.EqualValues(t, 50, report.APICalls)

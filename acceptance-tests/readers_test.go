@@ -45,7 +45,7 @@ func digestOf(t *testing.T, notebook *sql.DB, table string) (digest string) {
 
 func (w *world) statusNow() local.Status {
 	w.t.Helper()
-	return decode[local.Status](w.t, w.run("status", "--db", w.db, "--json").exits(0).stdout.String())
+	return decodeReport[local.Status](w.t, w.run("status", "--db", w.db, "--json").exits(0).stdout.String())
 }
 
 // awaitCount asks from a process of its own.

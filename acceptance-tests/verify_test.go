@@ -22,7 +22,7 @@ func (w *world) runVerify(code int, flags ...string) *process {
 
 func (w *world) verify(code int, flags ...string) []local.Verified {
 	w.t.Helper()
-	return decode[local.Verification](w.t, w.runVerify(code, append(flags, "--json")...).stdout.String()).Objects
+	return decodeReport[local.Verification](w.t, w.runVerify(code, append(flags, "--json")...).stdout.String()).Objects
 }
 
 func findings(object local.Verified) map[string]string {

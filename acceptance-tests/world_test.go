@@ -74,14 +74,9 @@ func (w *world) sync(flags ...string) *process {
 	return p
 }
 
-// forecast is the report of plan, less the sections of its features.
 func (w *world) forecast() local.Forecast {
 	w.t.Helper()
-	type report struct {
-		local.Forecast
-		Sections json.RawMessage `json:"features"`
-	}
-	return decode[report](w.t, w.local("plan", "--json").exits(0).stdout.String()).Forecast
+	return decodeReport[local.Forecast](w.t, w.local("plan", "--json").exits(0).stdout.String())
 }
 
 // fill defines an object with a Name and the fields, and gives it rows that are an hour old.
@@ -108,6 +103,16 @@ func decode[T any](t *testing.T, text string) T {
 	var value T
 	require.NoError(t, json.Unmarshal([]byte(text), &value), text)
 	return value
+}
+
+// decodeReport leaves out the sections of the features, each of which has a type of its own.
+func decodeReport[T any](t *testing.T, text string) T {
+	t.Helper()
+	keys := decode[map[string]json.RawMessage](t, text)
+	delete(keys, "features")
+	rest, err := json.Marshal(keys)
+	require.NoError(t, err)
+	return decode[T](t, string(rest))
 }
 
 func eachAPI(t *testing.T, test func(t *testing.T, api string)) {

@@ -66,6 +66,7 @@ func TestTroubleshootingListsOnlyMessagesThatTheProgramHas(t *testing.T) {
 	messages := listedMessage.FindAllStringSubmatch(readPage(t, "../../docs/troubleshooting.md"), -1)
 	require.NotEmpty(t, messages)
 	for _, message := range messages {
-		assert.True(t, strings.Contains(source.String(), message[1]), message[1])
+		found := strings.Contains(source.String(), message[1])
+		assert.True(t, found, message[1])
 	}
 }

@@ -66,10 +66,10 @@ func (s *sweep) listResumably(ctx context.Context, step *plan.Step) (err error) 
 		return err
 	}
 	kept, err := s.resume(ctx, step)
-	defer kept.Close()
 	if err != nil {
 		return err
 	}
+	defer kept.Close()
 	task := from.task(step)
 	task.Rows = func(batch *rows.Batch) error {
 		from.stream.Checked.Add(int64(batch.Len()))
@@ -98,11 +98,14 @@ func (s *sweep) resume(ctx context.Context, step *plan.Step) (*listing.File, err
 	if step.Listed.Rows > 0 {
 		kept := s.newListing()
 		err := kept.Resume(step.Listed, func(batch *rows.Batch) error { return s.comparison.listing.Add(ctx, batch) })
-		if !errors.Is(err, listing.ErrLost) {
+		if err == nil {
 			from.log.Infof("%s: carrying on with its sweep, after %d Ids", from.stream.Name, step.Listed.Rows)
-			return kept, err
+			return kept, nil
 		}
 		kept.Close()
+		if !errors.Is(err, listing.ErrLost) {
+			return nil, err
+		}
 		step.ListAgain(from.org.Start)
 	}
 	from.log.Infof("%s: sweeping all its Ids", from.stream.Name)

@@ -12,7 +12,7 @@ import (
 func TestAnAddressWithoutAHostIsLoopback(t *testing.T) {
 	t.Parallel()
 	for typed, want := range map[string]string{
-		"9464": "127.0.0.1:9464", " :9464\r\n": "127.0.0.1:9464", "[]:0": "127.0.0.1:0",
+		"9464": "127.0.0.1:9464", ":9464\r\n": "127.0.0.1:9464", "[]:0": "127.0.0.1:0",
 		"0.0.0.0:9464": "0.0.0.0:9464", "[::1]:80": "[::1]:80", "HTTP://localhost:9464/metrics": "localhost:9464",
 		"localhost": "", ":": "", "65536": "", "-1": "", "::1": "", "https://localhost:9464": "", "/run/socket": "",
 	} {

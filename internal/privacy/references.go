@@ -17,7 +17,7 @@ func (t *tracer) addReferences(found *sources, o *object, text string) {
 		found.doubt("has a formula that cannot be read")
 	}
 	for _, reference := range references {
-		resolved := false
+		var resolved bool
 		if reference.Global {
 			resolved = t.addGlobal(found, reference.Path)
 		} else {

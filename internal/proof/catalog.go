@@ -71,7 +71,7 @@ func (c *catalog) table(object string) (*table, error) {
 		c.undescribed[name] = stored
 		return nil, errors.New("it is not described")
 	case stream.Object() == nil:
-		return nil, errors.New("Salesforce did not describe it")
+		return nil, errors.New("the org did not describe it")
 	case !stream.Object().ByID:
 		return nil, errors.New("its rows cannot be asked for by Id")
 	}
