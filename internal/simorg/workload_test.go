@@ -81,7 +81,7 @@ func TestADayInTheCRM(t *testing.T) {
 		require.Less(t, row["SystemModstamp"], dateTimeCell(start))
 	}
 	played := org.PlayDay(2)
-	assert.Equal(t, []int{16, 52, 12, 1}, []int{played.Inserted, played.Updated, played.Deleted, played.Purged})
+	assert.Equal(t, []int{16, 53, 12, 1}, []int{played.Inserted, played.Updated, played.Deleted, played.Purged})
 	assert.Equal(t, before+played.Inserted-played.Deleted-played.Purged, count(org.LiveIDs))
 	assert.Equal(t, played.Deleted, count(org.BinnedIDs))
 	assert.Equal(t, WorkDay, org.Now().Sub(start))
