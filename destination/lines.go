@@ -33,6 +33,7 @@ type lineReader struct {
 }
 
 func newLineReader(ctx context.Context, in io.Reader) *lineReader {
+	widenPipe(in)
 	return &lineReader{buffered: bufio.NewReaderSize(cancellable.Reader(ctx, in), readBufferBytes)}
 }
 
