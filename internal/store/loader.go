@@ -153,6 +153,9 @@ func (s *session) commit(round []*pendingWrites) []*load {
 	if swaps {
 		transaction = s.checkpointed
 	}
+	if fillsManyTinyTables(loads) {
+		transaction = s.checkpointedPlainly
+	}
 	s.keepingEdition(func() bool {
 		registered := !s.hasUnsavedEntries()
 		transaction(func() { s.runLoads(loads) })
