@@ -25,14 +25,12 @@ import (
 
 var (
 	crashKills = flag.Int("crash.kills", 8, "kills in each crash test")
-	crashSeed  = flag.Uint64("crash.seed", 1, "seed of the org's changes and of the kills' places")
+	// crashStretch is how often the copy is brought to rest and compared.
+	crashStretch = flag.Int("crash.stretch", 10, "kills between two comparisons")
+	crashSeed    = flag.Uint64("crash.seed", 1, "seed of the org's changes and of the kills' places")
 )
 
-const (
-	// killsBetweenChecks is how often the copy is brought to rest and compared.
-	killsBetweenChecks = 10
-	fuseStep           = 40
-)
+const fuseStep = 40
 
 var aims = []simorg.Kind{
 	simorg.KindLimits, simorg.KindDescribe, simorg.KindDeleted, simorg.KindCount, simorg.KindQuery, simorg.KindQueryMore,
@@ -128,7 +126,7 @@ func (s *storm) rage(strike func() bool, settle func()) {
 		if !strike() {
 			continue
 		}
-		if kills++; kills%killsBetweenChecks != 0 && kills != *crashKills {
+		if kills++; kills%*crashStretch != 0 && kills != *crashKills {
 			continue
 		}
 		s.mu.Lock()
@@ -138,7 +136,7 @@ func (s *storm) rage(strike func() bool, settle func()) {
 		settle()
 		s.requireMirrored(s.mutator.Objects()...)
 		// Every third stretch is a first load again.
-		if kills%(3*killsBetweenChecks) == 0 {
+		if kills%(3**crashStretch) == 0 {
 			require.NoError(s.t, os.Remove(s.db))
 		}
 	}

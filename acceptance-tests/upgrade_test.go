@@ -32,7 +32,7 @@ func TestAFileOfTheFirstReleaseCarriesOnWithNoReload(t *testing.T) {
 				"field_names": style,
 				"objects":     settings{"Account": settings{"history": true}, "Contact": settings{"where": "Name != 'row 0'"}},
 			})
-			const layout = `SELECT table_schema, table_name, column_name, data_type FROM information_schema.columns WHERE table_schema NOT IN ('_sync', 'meta') ORDER BY ALL`
+			const layout = `SELECT table_schema, table_name, column_name, data_type FROM information_schema.columns WHERE table_schema NOT IN ('_sync', 'meta', 'formulas') ORDER BY ALL`
 			before := r.query(layout)
 			r.requireCommandsSeeTheReleasesWork(names.table)
 
