@@ -70,7 +70,8 @@ func (f *Fetcher) throughParents(ctx context.Context, task Task, parent, field s
 			ids = AppendIDs(ids, batch)
 			return nil
 		},
-		Progress: children,
+		Progress:      children,
+		progressCalls: true,
 	}).run(ctx)
 	if err == nil {
 		err = children()

@@ -71,8 +71,10 @@ type Task struct {
 	// Rows gets batches of Columns, one at a time. It runs while a request is
 	// open, and so may not call Salesforce.
 	Rows func(*rows.Batch) error
-	// Progress, if set, is called when Read has changed, never during Rows. It may not call Salesforce either.
+	// Progress, if set, is called when Read has changed, never during Rows.
 	Progress func() error
+	// progressCalls is set for a Progress that calls Salesforce, which no other may.
+	progressCalls bool
 	// Expect, if set, is told how many rows are about to come.
 	Expect func(rows int64, by API)
 }

@@ -88,6 +88,7 @@ func (r *restRange) completeSoFar(ctx context.Context, passed plan.Range, began 
 func (r *restRange) pages(ctx context.Context, q salesforce.Query, first json.RawMessage) error {
 	var announced, received int64
 	shortfall, err := r.client.Query(ctx, q, first, salesforce.Receiver{
+		PageCalls: r.progressCalls,
 		Total: func(total int64) error {
 			announced = total
 			if r.judge != nil {

@@ -15,13 +15,15 @@ import (
 
 // Receiver takes the rows of a query.
 type Receiver struct {
-	// Rows gets batches with one cell for each field of the query. None of the
-	// three may call the client, as the query holds one of few places.
+	// Rows gets batches with one cell for each field of the query. Neither it
+	// nor Total may call the client, as the query holds one of few places.
 	Rows func(*rows.Batch) error
 	// Total, if set, gets the number of rows that Salesforce announced, and may end the query.
 	Total func(int64) error
 	// Page, if set, is called when all the rows of a reply are delivered.
 	Page func() error
+	// PageCalls lets Page call the client. The next page is then not asked for early, as that would hold a place.
+	PageCalls bool
 }
 
 // maxAsyncBytes is the largest buffer that is delivered in the background.

@@ -66,3 +66,26 @@ func TestAPageThatWasAskedForEarlyIsNotDeliveredAfterAFailure(t *testing.T) {
 	require.ErrorIs(t, err, full)
 	require.Equal(t, 1, batches)
 }
+
+func TestNoPageIsAskedForEarlyWhereTheReceiverMakesCallsOfItsOwn(t *testing.T) {
+	client, asked := twoPages(t)
+	pages := 0
+	_, err := client.Query(t.Context(), nameQuery, nil, Receiver{
+		PageCalls: true,
+		Rows:      func(*rows.Batch) error { return nil },
+		Page: func() error {
+			if pages++; pages > 1 {
+				return nil
+			}
+			_, _, err := collect(t, answering(t, http.StatusOK, []byte(`{"totalSize":0,"done":true,"records":[]}`)), "Name")
+			select {
+			case <-asked:
+				return errors.New("the second page was asked for early")
+			default:
+				return err
+			}
+		},
+	})
+	require.NoError(t, err)
+	require.Equal(t, 2, pages)
+}

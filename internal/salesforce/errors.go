@@ -173,11 +173,6 @@ func IsNotReplicable(err error) bool {
 	return refusalSays(err, "not replicable", "not replicateable")
 }
 
-// IsUncountable reports that an object can be read but not counted.
-func IsUncountable(err error) bool {
-	return refusalSays(err, "BIG_OBJECT_UNSUPPORTED_OPERATION", "aggregate")
-}
-
 // IsTooWide reports that a query needs fewer fields.
 func IsTooWide(err error) bool {
 	return refusalSays(err, "QUERY_TOO_COMPLICATED", "SOQL statements can not be longer") || uriTooLong(err)

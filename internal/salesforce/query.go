@@ -22,7 +22,9 @@ var ErrTooLongForURL = errors.New("the query is too long for a URL, and the comp
 func (c *Client) Query(ctx context.Context, q Query, first json.RawMessage, to Receiver) (shortfall int64, err error) {
 	pages := newPageReader(c, q.Fields, to)
 	defer c.warnOfRepairs(q.Object, pages.buffer)
-	pages.sendEarly = func(path string) *earlyRequest { return c.sendEarly(ctx, pages.requestFor(path)) }
+	if !to.PageCalls {
+		pages.sendEarly = func(path string) *earlyRequest { return c.sendEarly(ctx, pages.requestFor(path)) }
+	}
 	defer pages.abandonEarly()
 	if first != nil {
 		err = c.classify(pages.read(bytes.NewReader(first), false), false)
