@@ -127,6 +127,9 @@ func (r *objectRun) takeSteps(ctx context.Context) (plan.State, error) {
 			return step.Progress(), err
 		}
 		r.plan = r.plan.Advance(step, outcome)
+		if step.Kind.IsRead() {
+			r.stream.columnsRead = append(r.stream.columnsRead, step.Read)
+		}
 		r.output.noteStepDone(step.Kind)
 	}
 	return r.plan.State, nil

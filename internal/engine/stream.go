@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -46,6 +47,13 @@ type Stream struct {
 	object     *schema.Object
 	table      rows.Table
 	protection *privacy.Protection
+	// columnsRead holds the reads that the run has finished.
+	columnsRead []plan.Read
+}
+
+// HasReadColumn reports that the run has read a field of every row.
+func (s *Stream) HasReadColumn(field string) bool {
+	return slices.ContainsFunc(s.columnsRead, func(read plan.Read) bool { return read.Kind == plan.Whole || read.Fields[field] != "" })
 }
 
 // Object is the stream's described object, or nil if it could not be described.

@@ -23,7 +23,9 @@ type Mark struct {
 const (
 	// MinResumedRows is the size under which a listing is not kept. Starting again then costs one call.
 	MinResumedRows = 2000
-	// maxListingAge is also how long Salesforce keeps a Bulk job.
+	// A listing is of use for sweep_interval, within these bounds. Under a short interval, a
+	// long sweep would otherwise never end. The longer is how long Salesforce keeps a Bulk job.
+	minListingAge = 48 * time.Hour
 	maxListingAge = 7 * 24 * time.Hour
 
 	// A follower tries a refused sweep again after sweep_interval, in case the
@@ -89,7 +91,8 @@ func listingHolds(stored State, goal Goal) bool {
 		return false
 	}
 	age := goal.Now.Sub(stored.Listing.Began)
-	return goal.CanLookUp && stored.Selection.equal(goal.Selection) && age >= 0 && age < maxListingAge
+	outdated := age < 0 || age >= maxListingAge || age >= minListingAge && goal.elapsed(stored.Listing.Began, goal.SweepInterval)
+	return goal.CanLookUp && stored.Selection.equal(goal.Selection) && !outdated
 }
 
 func afterSweep(state State, step Step, refused *MassDelete) State {

@@ -30,6 +30,7 @@ func TestAnInterruptedSweepCarriesOnOnlyWhileItsListingHolds(t *testing.T) {
 		"nothing changed":        {func(*Goal) {}, true},
 		"a new field":            {func(g *Goal) { g.Fields["New"] = "string" }, true},
 		"sweeps at every run":    {func(g *Goal) { g.SweepInterval = 0 }, true},
+		"past its interval":      {func(g *Goal) { g.Now, g.LocalNow, g.SweepInterval = day(14), day(14), 24*time.Hour }, false},
 		"a week later":           {func(g *Goal) { g.Now, g.LocalNow = day(18), day(18) }, false},
 		"a filter":               {func(g *Goal) { g.Selection.Where = "B" }, false},
 		"no lookups by Id":       {func(g *Goal) { g.CanLookUp = false }, false},

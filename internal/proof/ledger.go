@@ -22,6 +22,8 @@ type ledger struct {
 // entry is one object's part of the ledger.
 type entry struct {
 	Table string `json:"table"`
+	// Rules is a digest of the rules on personal data that the formulas were compiled under.
+	Rules string `json:"rules"`
 	// Formulas is keyed by the field's API name.
 	Formulas map[string]record `json:"formulas"`
 	// Day is the user's date when the formulas that read it were last compared.

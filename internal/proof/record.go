@@ -36,6 +36,8 @@ type record struct {
 	Interval time.Time `json:"interval,omitzero"`
 	// ColumnReadAt is when a difference last had the whole column read.
 	ColumnReadAt time.Time `json:"column_read_at,omitzero"`
+	// AllCheckedAt is the hour in which a sweep last came with a read of the whole column.
+	AllCheckedAt time.Time `json:"all_checked_at,omitzero"`
 	// Behind is set while most rows differ, and wait for the column to be read.
 	Behind bool `json:"behind,omitempty"`
 	// Volatile is set once the clock has changed most rows, as it will again.

@@ -1,6 +1,8 @@
 package proof
 
 import (
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -205,4 +207,37 @@ func TestPlanAndStatusCountTheProofsAndTheCallsSaved(t *testing.T) {
 	status, err := local.ReadStatus(t.Context(), file, Feature())
 	require.NoError(t, err)
 	assert.Equal(t, want, status.Sections[featureName])
+}
+
+func TestAParentThatIsStoredByAFailedSyncIsFollowedByTheNext(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
+	w := newWorld(t, 300, employer)
+	w.load()
+	w.rename(0, "Renamed")
+	w.Tick()
+	outage := w.Inject(simorg.Fault{Kind: simorg.KindDeleted, Object: "Account", Times: simorg.Always, Status: http.StatusServiceUnavailable})
+	require.Error(t, w.TrySync())
+	require.Equal(t, []string{"1"}, w.Rows("SELECT count(*) FROM account WHERE name = 'Renamed'"))
+	outage.Remove()
+	w.syncAfter(time.Minute)
+	assert.Zero(t, w.stale("Employer__c"))
+}
+
+func TestARefusedDeleteLogKeepsNoColumnFromBeingRead(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
+	w := newWorld(t, 1200, employer)
+	w.load()
+	refusal := w.Inject(simorg.Fault{Kind: simorg.KindDeleted, Object: "Contact", Times: simorg.Always, Code: "INVALID_REPLICATION_DATE"})
+	w.rename(1, "Renamed")
+	w.syncAfter(time.Hour)
+	require.Positive(t, refusal.Fired())
+	assert.Zero(t, w.stale("Employer__c"))
+
+	const column = "SELECT Id,Employer__c FROM Contact ORDER"
+	reads := 0
+	for range 4 {
+		w.syncAfter(2 * day)
+		reads += len(slices.DeleteFunc(w.Queries("Contact"), func(query string) bool { return !strings.HasPrefix(query, column) }))
+	}
+	assert.Equal(t, 1, reads, "every run sweeps, and one in a week reads the column")
 }

@@ -3,6 +3,7 @@ package proof
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -106,7 +107,8 @@ func (s *saving) surveyListing() {
 
 func viewFeature(object string) string { return featureName + " of " + object }
 
-// forgetLost drops what is left of the other objects whose tables are gone, and their views that no longer fit the columns.
+// forgetLost drops what is left of the other objects whose tables are gone or whose formulas new
+// rules on personal data may protect, and their views that no longer fit the columns.
 func (s *saving) forgetLost(subjects []*subject) {
 	others := maps.Clone(s.ledger.Objects)
 	for _, subject := range subjects {
@@ -114,7 +116,7 @@ func (s *saving) forgetLost(subjects []*subject) {
 	}
 	for name, e := range others {
 		switch {
-		case s.bench.Table(e.Table) == nil:
+		case s.bench.Table(e.Table) == nil, e.Rules != rulesDigest(s.run):
 			s.forget(name)
 		case !s.hasColumns(e.ViewReads):
 			s.survey(viewFeature(name))
@@ -122,6 +124,8 @@ func (s *saving) forgetLost(subjects []*subject) {
 		}
 	}
 }
+
+func rulesDigest(run *local.Run) string { return digest(fmt.Sprint(run.Config.Privacy.Rules)) }
 
 func (s *saving) forget(name string) {
 	s.survey(viewFeature(name))
@@ -153,10 +157,13 @@ func (s *saving) note(subject *subject) {
 		s.ledger.Objects[name] = e
 	}
 	e.Table = subject.table.Name
+	e.Rules = rulesDigest(s.run)
 	e.Formulas = map[string]record{}
 	var listing []listed
 	for _, c := range subject.claims {
-		if c.inView() {
+		if c.skipped {
+			c.Level = revisions{}
+		} else if c.inView() {
 			// The trials have written only formula columns, which no formula reads.
 			c.Level = c.revisions(func(t *table) *store.OwnTable { return cmp.Or(s.bench.Table(t.Table.Name), t.Table) })
 		}

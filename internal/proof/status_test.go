@@ -143,3 +143,23 @@ func TestWhatTheUserDropsOrTakesIsMendedOrSpared(t *testing.T) {
 	assert.Empty(t, w.listing("Employer__c"))
 	assert.Empty(t, w.Rows("FROM duckdb_views() WHERE schema_name = 'formulas'"))
 }
+
+func TestAFormulaIsProvedOnceTheUserMaySeeItsParents(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
+	w := newWorld(t, 5, employer)
+	w.Hide("Account", w.accounts[0])
+	w.load()
+	assert.Contains(t, w.listing("Employer__c"), "unsupported: it needs rows of Account")
+	w.Show("Account", w.accounts[0])
+	w.syncAfter(7 * day)
+	assert.Equal(t, "proved", w.listing("Employer__c"))
+}
+
+func TestANewRuleTakesAwayTheViewOfAnObjectOutsideTheRun(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
+	w := newWorld(t, 5, employer)
+	w.load()
+	w.Settings["block_fields"] = []string{"Contact.Employer__c"}
+	w.syncAfter(time.Hour, "Account")
+	assert.Empty(t, w.Rows("SELECT view_name FROM duckdb_views() WHERE schema_name = 'formulas'"))
+}

@@ -36,7 +36,7 @@ type subject struct {
 	claims []*claim
 	// comparedOn is the user's date at the last comparison.
 	comparedOn string
-	// swept is set if the run has swept the object, and so read every derived field in full.
+	// swept is set if the run has swept the object.
 	swept bool
 	// beganInterval is set if the run has sampled or read the derived fields.
 	beganInterval bool
@@ -46,6 +46,8 @@ type subject struct {
 type claim struct {
 	field *salesforce.Field
 	record
+	// skipped is set if a comparison was due, and had to be left to a later run.
+	skipped bool
 	// shown reads the reader's clock, and checked the column momentColumn. Both are nil if the formula does not compile.
 	shown, checked *formula.Formula
 	// sql is shown as a query of its own.
@@ -205,7 +207,9 @@ func (s *survey) claim(tables *catalog, of *subject, field *salesforce.Field, no
 	if c.shown.ReadsClock {
 		c.ColumnReadAt = stream.State.FormulasAt
 	}
-	if noted.Definition == c.Definition {
+	// The rows that the file lacked may have come since, so that verdict lasts for one interval.
+	lapsed := noted.Status == unsupported && of.beganInterval
+	if noted.Definition == c.Definition && !lapsed {
 		c.record = noted
 	}
 	return c

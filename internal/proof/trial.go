@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"source-salesforce/internal/config"
 	"source-salesforce/internal/engine"
 	"source-salesforce/internal/fetch"
 	"source-salesforce/internal/local"
@@ -31,7 +32,7 @@ func (t *trial) work(ctx context.Context, action func(*store.Workbench)) error {
 }
 
 func (t *trial) do(ctx context.Context) error {
-	due := slices.DeleteFunc(t.due(), t.hasFailedParent)
+	due := t.due()
 	if err := t.compare(ctx, due); err != nil {
 		return err
 	}
@@ -94,7 +95,8 @@ func (t *trial) due() (due []*claim) {
 			readsTimeOfDay: c.checked.ReadsTimeOfDay,
 			mayReadColumn:  t.mayReadColumn(c),
 		})
-		if scope != noRows {
+		c.skipped = scope != noRows && t.hasFailedParent(c)
+		if scope != noRows && !c.skipped {
 			t.found[c] = &finding{scope: scope}
 			due = append(due, c)
 		}
@@ -120,7 +122,7 @@ func (t *trial) needsProbe(c *claim) bool {
 
 // wasExcused reports that the plan left the claim's column unread.
 func (t *trial) wasExcused(c *claim) bool {
-	return slices.Contains(t.stream.Proof.Fields, c.field.Name) && !t.swept
+	return slices.Contains(t.stream.Proof.Fields, c.field.Name) && !t.stream.HasReadColumn(c.field.Name)
 }
 
 func (t *trial) mayReadColumn(c *claim) bool {
@@ -259,8 +261,11 @@ func (t *trial) readColumns(ctx context.Context, many []*claim) error {
 			outcome = c.after(*found)
 		}
 		misjudged := !outcome.excusable() || t.hasStaleParent(c)
-		if t.mayReadColumn(c) && (misjudged || slices.Contains(many, c)) {
+		if t.mayReadColumn(c) && (misjudged || slices.Contains(many, c)) || t.owesSweepItsRead(c) {
 			wanted = append(wanted, c)
+		}
+		if t.swept && c.inView() && (!t.wasExcused(c) || slices.Contains(wanted, c)) {
+			c.AllCheckedAt = t.run.Engine.Start().Truncate(time.Hour)
 		}
 	}
 	if len(wanted) == 0 {
@@ -285,6 +290,13 @@ func (t *trial) readColumns(ctx context.Context, many []*claim) error {
 		return err
 	}
 	return t.reread(ctx, standing(again), fetch.IDsPerQuery)
+}
+
+// owesSweepItsRead reports a sweep that the delete log called for too late for the plan to read the
+// column. Where the log is refused that happens in every run, so one read in sweep_interval will do.
+func (t *trial) owesSweepItsRead(c *claim) bool {
+	interval := t.run.Config.SweepInterval
+	return t.swept && t.wasExcused(c) && interval != config.Never && t.run.Engine.Start().Sub(c.AllCheckedAt) >= interval
 }
 
 // hasStaleParent reports a parent whose syncs have failed for a whole interval.
