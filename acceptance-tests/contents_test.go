@@ -155,3 +155,17 @@ func TestTheManualsQueryFindsTheFilesOfEachAccount(t *testing.T) {
 	query, _, _ = strings.Cut(query, ";")
 	require.Equal(t, []simorg.Row{{"name": "row 0", "title": "Contract.pdf", "path": "contentversion/" + version + ".pdf"}}, w.query("%s", query))
 }
+
+func TestABlockedFieldLosesItsFilesThoughItsObjectIsLeftOut(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
+	w := newWorld(t)
+	w.DefineFiles()
+	w.fill("Account", 1)
+	w.attach(map[string]string{}, 2)
+	w.set(settings{"files_path": "files"})
+	w.sync("--objects", "Account,Attachment")
+	require.Len(t, w.downloaded("attachment/*"), 2)
+	w.set(settings{"files_path": "files", "block_fields": []string{"Attachment.Body"}})
+	w.sync("--objects", "Account")
+	require.Empty(t, w.downloaded("attachment/*"))
+}

@@ -2,6 +2,8 @@ package acceptance
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -103,4 +105,32 @@ func TestAnErasedRecordStaysOutOnEveryPath(t *testing.T) {
 		w.sync()
 		require.Equal(t, "0", w.rowsOf(ann))
 	})
+}
+
+func TestAnObjectWhoseLinkIsProtectedCannotBringErasedRowsBack(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
+	w := newWorld(t)
+	ids := w.fillContacts("ann@example.com", "bob@example.com")
+	w.sync("--objects", "Contact*")
+	w.erase("Contact", ids[0]).exits(0)
+	for _, rules := range []settings{
+		{"hash_fields": []string{"ContactHistory.ContactId"}, "hash_key": firstKey},
+		{"block_fields": []string{"ContactHistory.ContactId"}},
+	} {
+		w.set(rules)
+		w.local("sync", "--full").exits(exitConfig).says("erased records cannot be kept out")
+		require.Equal(t, "0", w.value("SELECT count(*) FROM contacthistory WHERE newvalue = 'ann@example.com'"))
+	}
+}
+
+func TestASnapshotCannotStandInForTheFileThatRemembersTheErased(t *testing.T) {
+	longtest.SkipUnlessAsked(t)
+	w := newWorld(t)
+	w.fill("Account", 1)
+	w.sync()
+	w.publish(snapshotTarget(w)).exits(0)
+	snapshot, err := os.ReadFile(filepath.Join(w.dir, "bi", "snapshot.duckdb"))
+	require.NoError(t, err)
+	w.file("crm.duckdb", snapshot)
+	w.local("sync").exits(exitConfig).says("is a published snapshot")
 }

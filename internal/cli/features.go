@@ -13,6 +13,7 @@ import (
 	"source-salesforce/internal/past"
 	"source-salesforce/internal/privacy/preview"
 	"source-salesforce/internal/proof"
+	"source-salesforce/internal/publish/snapshot"
 	"source-salesforce/internal/purge"
 	"source-salesforce/internal/scrub"
 )
@@ -21,6 +22,7 @@ import (
 // order in which they run. status has no config, and passes an empty one.
 func (a *app) features(cfg *config.Source) []local.Feature {
 	return []local.Feature{
+		snapshot.Feature(),
 		erase.Feature(a.log()),
 		purge.Feature(a.log()),
 		scrub.Feature(),

@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"source-salesforce/internal/engine"
+	"source-salesforce/internal/fault"
 	"source-salesforce/internal/fetch"
 	"source-salesforce/internal/rows"
+	"source-salesforce/internal/salesforce"
 	"source-salesforce/internal/schema"
 )
 
@@ -31,15 +33,34 @@ type filter struct {
 }
 
 func (f filter) Run(ctx context.Context, task fetch.Task) error {
+	if err := f.erased.canJudge(task.Object); err != nil {
+		return err
+	}
 	return f.Fetcher.Run(ctx, f.erased.without(task))
 }
 
 func (f filter) RunIDs(ctx context.Context, task fetch.Task, ids []string) error {
+	if err := f.erased.canJudge(task.Object); err != nil {
+		return err
+	}
 	return f.Fetcher.RunIDs(ctx, f.erased.without(task), ids)
 }
 
 // Probe has to ask for the same columns as the Run that gets its answer.
 func (f filter) Probe(task fetch.Task) string { return f.Fetcher.Probe(f.erased.without(task)) }
+
+// canJudge fails for an object whose rows do not show which record they belong to, as any of them may be erased.
+func (l *list) canJudge(object *schema.Object) error {
+	for _, link := range links(object.Name, l.objects) {
+		isLink := func(field salesforce.Field) bool { return strings.EqualFold(field.Name, link) }
+		inClear := func(column schema.Column) bool { return isLink(*column.Field) && !column.Hashed }
+		if slices.ContainsFunc(object.Describe.Fields, isLink) && !slices.ContainsFunc(object.Columns, inClear) {
+			return fault.Configf("its field %s is left out or hashed, so the rows of erased records cannot be kept out", link).
+				Fix("Let that field be read in clear, or leave the object out.")
+		}
+	}
+	return nil
+}
 
 // without returns the task that delivers none of the erased rows. A listing of a
 // history object lacks the parent's field, so that is asked for too, and then cut off.

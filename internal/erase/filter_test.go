@@ -25,6 +25,7 @@ func TestHistoriesAndFilesAreLinkedToTheirRecords(t *testing.T) {
 		"ActivityFieldHistory":    {"ActivityId"},
 		"Attachment":              {"ParentId"},
 		"ContentVersion":          {"ContentDocumentId"},
+		"ContentNote":             {"Id"},
 		"OpportunityLineItem":     nil,
 		"ContactHistory":          nil,
 	} {

@@ -27,12 +27,17 @@ func ownLinks(object string, erased []string) (fields []string) {
 		case related && slices.Contains([]string{"history", "history2", "fieldhistory"}, suffix):
 			// The object has one of the two.
 			return append(fields, parent+"Id", "ParentId")
-		case parent == "contentdocument" && name == "contentversion":
+		case isDocument(parent) && name == "contentversion":
 			return append(fields, "ContentDocumentId")
+		case isDocument(parent) && isDocument(name):
+			return []string{"Id"}
 		}
 	}
 	return fields
 }
+
+// isDocument covers notes, each of which is also a ContentDocument with the same Id.
+func isDocument(name string) bool { return name == "contentdocument" || name == "contentnote" }
 
 // sharedLinks is for the objects whose rows belong to records of several others.
 func sharedLinks(name string, erased []string) []string {

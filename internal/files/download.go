@@ -47,6 +47,10 @@ func (d *downloader) do(ctx context.Context, t task) outcome {
 	case errors.Is(err, errTooLarge):
 		result.status = tooLarge
 		result.content.bytes = max(t.size, d.maxBytes+1)
+	case salesforce.IsNotFound(err) && t.promisesContent() && t.wasTried():
+		// A record that had only just been deleted would be marked so by now.
+		result.status = failed
+		result.err = errors.New("the record is live and has a size, but Salesforce does not find its content")
 	case salesforce.IsNotFound(err) && t.promisesContent():
 		result.status = notFound
 	case salesforce.IsNotFound(err), errors.Is(err, errEmpty), t.external && salesforce.IsRefusal(err) && d.client.Halted() == nil:
@@ -56,6 +60,11 @@ func (d *downloader) do(ctx context.Context, t task) outcome {
 		result.err = explain(err, d.folder.Name())
 	}
 	return result
+}
+
+// wasTried reports that this version has been asked for in vain before.
+func (t *task) wasTried() bool {
+	return t.held.Version == t.version && (t.held.Status == notFound || t.held.Status == failed)
 }
 
 // obtain finds the content on the disk, or else downloads it.

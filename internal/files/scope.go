@@ -18,7 +18,8 @@ type tracked struct {
 	fetched bool
 	// complete is set if its table has all its rows, so that a record which is not there is gone.
 	complete bool
-	// unsynced is set if its object was described, and no longer has the field among its columns.
+	// unsynced is set if its object no longer has the field among its columns. For one that was
+	// not described, it is set if a rule on personal data may have taken the column away.
 	unsynced bool
 	// revision changes with the table's rows.
 	revision string
@@ -69,6 +70,8 @@ func readScope(w *store.Workbench, run *local.Run) (sc scope, err error) {
 			s.unsynced = !slices.ContainsFunc(synced, known.is)
 			s.fetched = enabled && !s.unsynced
 			s.complete = stream.Err == nil
+		} else {
+			s.unsynced = len(run.Config.Privacy.Rules) > 0
 		}
 		if w != nil {
 			if table := w.Table(known.Table); table != nil {

@@ -107,7 +107,7 @@ func sourcesOf(object *schema.Object, table string) (sources []source, withheld 
 		return nil, nil
 	}
 	columnName := func(field string) string {
-		if column := columnOf(object, field); column != nil {
+		if column := columnOf(object, field); column != nil && !column.Hashed {
 			return column.Name
 		}
 		return ""

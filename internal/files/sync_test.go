@@ -340,3 +340,16 @@ func TestVerifyNamesLostAndAlteredFilesAndRepairFetchesThem(t *testing.T) {
 	delete(want, attachment(ids["binned"], "txt"))
 	w.holds(want)
 }
+
+func TestContentThatIsNeverFoundFailsFromTheSecondSyncOn(t *testing.T) {
+	w := newWorld(t, "Attachment")
+	id := w.add("Attachment", "a.txt", "promised")
+	w.breakFile(id, simorg.Fault{Status: http.StatusNotFound, Times: simorg.Always})
+	w.sync(1)
+	for range 2 {
+		_, err := w.trySync()
+		require.ErrorContains(t, err, "does not find its content")
+	}
+	w.Delete("Attachment", id)
+	w.sync(0)
+}

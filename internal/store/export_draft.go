@@ -152,3 +152,6 @@ func (e *Export) Bytes() (io.Reader, error) {
 	_, err := e.original.Seek(0, io.SeekStart)
 	return e.original, err
 }
+
+// IsSnapshot reports that the file was made by publishing another.
+func (w *Workbench) IsSnapshot() bool { return w.s.has(notesTable) }
