@@ -251,7 +251,7 @@ func TestEveryCommandRefusesARuleThatDoesNotFit(t *testing.T) {
 			}
 			// A follower outlives the failure of one object.
 			follower := w.local("sync", "--follow")
-			follower.awaitSaying("_fields Contact", 1)
+			eventually(t, "the follower names the rule", func() bool { return strings.Contains(follower.output(), "_fields Contact") })
 			follower.kill()
 			doctor := w.run("doctor", "--config", w.config)
 			require.NotZero(t, doctor.wait())

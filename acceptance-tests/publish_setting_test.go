@@ -32,7 +32,8 @@ func TestTheSettingPublishesAfterASyncAndWhileFollowing(t *testing.T) {
 		w.Delete("Account", ids[1])
 		follower.awaitSaying("Published to", 2)
 		w.requirePublished(to, "Account")
-		w.publish(to, "--check").exits(0)
+		// A delete that falls within a poll is first found in the log, and its new stamp comes with the next poll.
+		eventually(w.t, "the check finds no difference", func() bool { return w.publish(to, "--check").wait() == 0 })
 		follower.signal(syscall.SIGTERM).exits(0)
 		require.NotContains(w.t, follower.output(), "Warning")
 	})
