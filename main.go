@@ -55,8 +55,9 @@ func untilStopped() context.Context {
 	context.AfterFunc(signalled, func() {
 		// A closing terminal sends SIGHUP twice, once by the shell and once by the
 		// kernel, and ends any program that our output is piped to. Neither may
-		// cut the stop short, so both are ignored before the stop begins.
-		signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
+		// cut the stop short, so both go to a channel that nobody reads. With
+		// signal.Ignore, one that arrives during the switch would still kill.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
 		stopListening()
 		cancel(context.Cause(signalled))
 	})

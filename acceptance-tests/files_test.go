@@ -36,7 +36,7 @@ func TestSQLLeavesNothingBehindWhenItsOutputIsCutShort(t *testing.T) {
 			}
 			left, err := os.ReadDir(temporary)
 			require.NoError(t, err)
-			require.Empty(t, left)
+			require.Empty(t, left, "%v, interrupted %t: %s", args, interrupted, p.cmd.ProcessState)
 		}
 	}
 }
