@@ -42,6 +42,8 @@ type saving struct {
 	bench  *store.Workbench
 	run    *local.Run
 	ledger ledger
+	// rules is a digest of the run's rules on personal data.
+	rules string
 	// upkeeps has that of the listing first. Each object's view has its own, so that a run leaves those of other objects alone.
 	upkeeps []*store.Upkeep
 	// listings holds the new rows of the objects whose rows have changed, by name in lower case.
@@ -50,8 +52,9 @@ type saving struct {
 
 // save stores the records of the subjects, whose trials have ended.
 func (k *keeper) save(ctx context.Context, run *local.Run, found *survey, subjects []*subject) error {
+	rules := digest(fmt.Sprint(run.Config.Privacy.Rules))
 	err := run.File.Work(ctx, func(bench *store.Workbench) error {
-		s := &saving{bench: bench, run: run, ledger: readLedger(bench), listings: map[string][]listed{}}
+		s := &saving{bench: bench, run: run, ledger: readLedger(bench), rules: rules, listings: map[string][]listed{}}
 		before := encode(s.ledger)
 		s.ledger.Zone = found.ledger.Zone
 		s.surveyListing()
@@ -116,7 +119,7 @@ func (s *saving) forgetLost(subjects []*subject) {
 	}
 	for name, e := range others {
 		switch {
-		case s.bench.Table(e.Table) == nil, e.Rules != rulesDigest(s.run):
+		case s.bench.Table(e.Table) == nil, e.Rules != s.rules:
 			s.forget(name)
 		case !s.hasColumns(e.ViewReads):
 			s.survey(viewFeature(name))
@@ -124,8 +127,6 @@ func (s *saving) forgetLost(subjects []*subject) {
 		}
 	}
 }
-
-func rulesDigest(run *local.Run) string { return digest(fmt.Sprint(run.Config.Privacy.Rules)) }
 
 func (s *saving) forget(name string) {
 	s.survey(viewFeature(name))
@@ -157,7 +158,7 @@ func (s *saving) note(subject *subject) {
 		s.ledger.Objects[name] = e
 	}
 	e.Table = subject.table.Name
-	e.Rules = rulesDigest(s.run)
+	e.Rules = s.rules
 	e.Formulas = map[string]record{}
 	var listing []listed
 	for _, c := range subject.claims {
