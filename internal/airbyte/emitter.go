@@ -30,10 +30,10 @@ type Emitter struct {
 	tombstones bool
 
 	table rows.Table
-	// head is a record's text up to its data; keys has each column's key with
+	// head is a record's text up to its data; members has each column's key with
 	// the punctuation before it; tail follows the last value.
 	head, tail        string
-	keys              []string
+	members           []scan.Member
 	lines             []byte
 	recordsSinceState int64
 	running           bool
@@ -54,14 +54,14 @@ func quote(text string) string { return string(scan.AppendString(nil, []byte(tex
 // object has a field of its own for deleted rows, selected or not.
 func (e *Emitter) Declare(table rows.Table, hasIsDeleted bool) {
 	e.table = table
-	e.keys = nil
+	e.members = nil
 	e.tail = "}"
 	for i, column := range table.Columns {
 		opener := ","
 		if i == 0 {
 			opener = e.head + "{"
 		}
-		e.keys = append(e.keys, opener+quote(column.Name)+":")
+		e.members = append(e.members, scan.NewMember(opener+quote(column.Name)+":", column.Kind))
 	}
 	if e.tombstones && len(table.Key) > 0 {
 		e.tail = fmt.Sprintf(`,%q:null,%q:null}`, DeletedAtKey, DeletedByKey)
@@ -77,14 +77,12 @@ func emittedAt() string {
 
 // Upsert prints a record for each row.
 func (e *Emitter) Upsert(_ context.Context, batch *rows.Batch) error {
-	lines, tail, columns := e.lines[:0], e.tail+emittedAt(), e.table.Columns
+	lines, tail := e.lines[:0], e.tail+emittedAt()
 	for r := range batch.Len() {
 		if len(batch.Buf) > 4*rows.BatchBytes {
 			lines = withRoomFor(lines, batch.Row(r))
 		}
-		for i, cell := range batch.Row(r) {
-			lines = scan.AppendCell(append(lines, e.keys[i]...), batch, cell, columns[i].Kind)
-		}
+		lines = scan.AppendMembers(lines, batch, batch.Row(r), e.members)
 		lines = append(lines, tail...)
 		// Print in pieces: with its keys, a batch can be many times its own size.
 		if len(lines) >= rows.BatchBytes {

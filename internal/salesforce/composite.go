@@ -9,6 +9,9 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+
+	// This is the encoding/json of Go 1.27, which reads describes several times faster than that of 1.26.
+	fastjson "github.com/go-json-experiment/json/v1"
 )
 
 // What one composite call, which costs one call of the quota, may hold.
@@ -126,7 +129,7 @@ func (c *Client) sendComposite(ctx context.Context, req request, count int, limi
 		var envelope struct {
 			Responses []subresponse `json:"compositeResponse"`
 		}
-		if err := json.NewDecoder(io.LimitReader(body, limit)).Decode(&envelope); err != nil {
+		if err := fastjson.NewDecoder(io.LimitReader(body, limit)).Decode(&envelope); err != nil {
 			return retryf("unreadable composite reply: %w", err)
 		}
 		if len(envelope.Responses) != count {
@@ -165,7 +168,7 @@ func (a Answer) decode(target any) error {
 	if string(a.Body) == "null" {
 		return errors.New("an answer of Salesforce has no body")
 	}
-	if err := json.Unmarshal(a.Body, target); err != nil {
+	if err := fastjson.Unmarshal(a.Body, target); err != nil {
 		return fmt.Errorf("unreadable answer from Salesforce: %w", err)
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math/bits"
 
 	"source-salesforce/internal/rows"
 )
@@ -18,6 +19,7 @@ var ErrBadCSV = errors.New("invalid CSV: a quote is out of place")
 func CSVRow(b *rows.Batch, pos, end int) (next int, err error) {
 	buf, cells := b.Buf[:end], b.Cells
 	for pos < len(buf) {
+		cells, pos = plainCells(cells, buf, pos)
 		var cell rows.Cell
 		if buf[pos] != '"' {
 			cell, pos = bareCell(buf, pos)
@@ -47,6 +49,46 @@ func CSVRow(b *rows.Batch, pos, end int) (next int, err error) {
 		return pos + 1, nil
 	}
 	return 0, io.ErrUnexpectedEOF
+}
+
+// plainCells takes cells for as long as each is plain text in quotes with another
+// quoted cell after it, as nearly all of Salesforce's are. It returns where the first
+// other one starts. It finds the quotes of many cells at once, so that the search
+// for one cell's end does not wait for that of the cell before.
+func plainCells(cells []rows.Cell, buf []byte, pos int) ([]rows.Cell, int) {
+	const (
+		stepBytes = 64
+		// seam is what stands between two such cells. A window has room for one that starts at a step's last byte.
+		seam        = `","`
+		windowBytes = stepBytes + len(seam)
+	)
+	if buf[pos] != '"' {
+		return cells, pos
+	}
+	// passed has the bits of a seam that reaches into the next step.
+	var passed uint64
+	for at := pos + 1; at+windowBytes <= len(buf); at += stepBytes {
+		window := (*[windowBytes]byte)(buf[at:])
+		found := specialBits((*[stepBytes]byte)(window[:])) &^ passed
+		passed = 0
+		for found != 0 {
+			i := bits.TrailingZeros64(found)
+			if string(window[i:i+len(seam)]) != seam {
+				return cells, pos
+			}
+			cell := rows.PlainSpan(pos+1, at+i)
+			if pos+1 == at+i {
+				cell = rows.Null
+			}
+			cells = append(cells, cell)
+			pos = at + i + len(seam) - 1
+			// These clear the seam's two quotes, which are the lowest bits.
+			found &= found - 1
+			found &= found - 1
+			passed = 0b111 >> uint(stepBytes-i)
+		}
+	}
+	return cells, pos
 }
 
 func bareCell(buf []byte, start int) (rows.Cell, int) {

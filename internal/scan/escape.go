@@ -24,6 +24,19 @@ func specials(word uint64) uint64 {
 	return ((low - ones*0x21) | (backslash - ones)) &^ word & highs
 }
 
+// specialBits is specials for 64 bytes, with one bit for each.
+func specialBits(text *[64]byte) uint64 {
+	return specialByte(text[0:]) | specialByte(text[8:])<<8 | specialByte(text[16:])<<16 | specialByte(text[24:])<<24 |
+		specialByte(text[32:])<<32 | specialByte(text[40:])<<40 | specialByte(text[48:])<<48 | specialByte(text[56:])<<56
+}
+
+// specialByte is specials for the first eight bytes of text, with one bit for each.
+func specialByte(text []byte) uint64 {
+	// The product has the high bits of all eight bytes side by side in its top byte.
+	const gather = 0x0002040810204081
+	return specials(binary.LittleEndian.Uint64(text)) * gather >> 56
+}
+
 // nextSpecial returns the index of the first quote, backslash or control byte
 // at or after i, or len(buf). It reads eight bytes at a step.
 func nextSpecial(buf []byte, i int) int {
@@ -64,13 +77,18 @@ func AppendString(dst, text []byte) []byte {
 	}
 }
 
+// isQuoted reports whether JSON has values of the kind as strings.
+func isQuoted(kind rows.Kind) bool {
+	const unquoted = 1<<rows.Boolean | 1<<rows.Integer | 1<<rows.Double | 1<<rows.Decimal | 1<<rows.JSON
+	return unquoted&(uint32(1)<<kind) == 0
+}
+
 // AppendCell appends a cell of b as the JSON value that its kind calls for.
 func AppendCell(dst []byte, b *rows.Batch, cell rows.Cell, kind rows.Kind) []byte {
-	const unquoted = 1<<rows.Boolean | 1<<rows.Integer | 1<<rows.Double | 1<<rows.Decimal | 1<<rows.JSON
 	switch {
 	case cell.IsNull():
 		return append(dst, "null"...)
-	case unquoted&(uint32(1)<<kind) != 0 && !cell.Misfit():
+	case !isQuoted(kind) && !cell.Misfit():
 		return append(dst, b.Text(cell)...)
 	case cell.Plain():
 		return append(append(append(dst, '"'), b.Text(cell)...), '"')

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"source-salesforce/internal/rows"
 )
@@ -35,7 +36,7 @@ func scanCSV(text string) ([][]string, error) {
 }
 
 func FuzzCSVAgreesWithTheStandardReader(f *testing.F) {
-	for _, seed := range []string{"a,b\n", `"a""b",""` + "\n", "\"x\ny\",z\n", `"a"b` + "\n", "a\"b\n", "\"open", ",\n", "\"\x00\\\"\n"} {
+	for _, seed := range []string{"a,b\n", `"a""b",""` + "\n", "\"x\ny\",z\n", `"a"b` + "\n", "a\"b\n", "\"open", ",\n", "\"\x00\\\"\n", strings.Repeat(`"ab","","#",`, 20)} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -69,6 +70,31 @@ func FuzzCSVKeepsEveryByteAndSeesEveryCut(f *testing.F) {
 			require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 			require.Empty(t, got)
 		}
+	})
+}
+
+// Rows of many quoted cells put the quotes at every place of the search's steps.
+func TestLongRowsOfQuotedCellsKeepEveryByte(t *testing.T) {
+	cells := rapid.OneOf(rapid.StringMatching(`[a,#\]é]{0,5}`), rapid.StringMatching(`a{50,70}`), rapid.StringMatching(`[a,#"\\\n]{0,4}`))
+	rapid.Check(t, func(t *rapid.T) {
+		want := rapid.SliceOfN(cells, 10, 80).Draw(t, "cells")
+		var quoted []string
+		for _, cell := range want {
+			quoted = append(quoted, `"`+strings.ReplaceAll(cell, `"`, `""`)+`"`)
+		}
+		line := strings.Join(quoted, ",") + "\n"
+		batch := rows.Batch{Buf: []byte(line + line)}
+		next, err := CSVRow(&batch, 0, 2*len(line))
+		require.NoError(t, err)
+		require.Len(t, line, next)
+		require.Len(t, batch.Cells, len(want))
+		for i, cell := range batch.Cells {
+			require.Equal(t, want[i], string(batch.Text(cell)))
+			require.Equal(t, want[i] == "", cell.IsNull())
+			require.Equal(t, want[i] != "" && isPlain(want[i]), cell.Plain())
+		}
+		_, err = scanCSV(line[:rapid.IntRange(1, len(line)-1).Draw(t, "cut")])
+		require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 	})
 }
 

@@ -37,33 +37,27 @@ func partsOf(compound *salesforce.Field, describe *salesforce.Describe) []part {
 // columns' rows from the fields' rows.
 type Projection struct {
 	// Fields starts with Id, if the object has a usable one.
-	Fields  []*salesforce.Field
-	Names   []string
-	sources []source
-	// direct is set when every column is one field as it stands.
-	direct bool
-	masks  []placedMask
+	Fields []*salesforce.Field
+	Names  []string
+	// indexes has each column's field. That of a column in built only stands in until it is built.
+	indexes []int
+	built   []builtColumn
+	masks   []placedMask
 }
 
-// source is where one column's value comes from.
-type source struct {
-	index int
-	parts []placedPart
+// builtColumn is a column that is not one field as it stands.
+type builtColumn struct {
+	column int
+	// For an address or location, parts has the indexes of its components, and members their keys.
+	parts   []int
+	members []scan.Member
 	// For a base64 field, the value is a URL path: before, the row's Id, then after.
 	before, after string
 }
 
-// placedPart is a component of a compound, with its index among the queried fields.
-type placedPart struct {
-	// key is spelled as JSON, with its colon.
-	key   string
-	index int
-	kind  rows.Kind
-}
-
 // Project plans a read of the columns. root is the path of the API version.
 func (o *Object) Project(columns []Column, root string) *Projection {
-	p := &Projection{direct: true}
+	p := &Projection{}
 	places := map[*salesforce.Field]int{}
 	place := func(field *salesforce.Field) int {
 		if _, placed := places[field]; !placed {
@@ -76,27 +70,33 @@ func (o *Object) Project(columns []Column, root string) *Projection {
 		place(o.ID)
 	}
 	for _, column := range columns {
-		var from source
+		index := 0
+		built := builtColumn{column: len(p.indexes)}
 		switch {
 		case column.path:
-			from.before = root + "/sobjects/" + o.Name + "/"
-			from.after = "/" + column.Field.Name
-		case column.parts == nil:
-			from.index = place(column.Field)
-		}
-		for _, part := range column.parts {
-			from.parts = append(from.parts, placedPart{`"` + part.key + `":`, place(part.field), part.field.Kind()})
+			built.before = root + "/sobjects/" + o.Name + "/"
+			built.after = "/" + column.Field.Name
+			p.built = append(p.built, built)
+		case column.parts != nil:
+			opener := "{"
+			for _, part := range column.parts {
+				built.parts = append(built.parts, place(part.field))
+				built.members = append(built.members, scan.NewMember(opener+`"`+part.key+`":`, part.field.Kind()))
+				opener = ","
+			}
+			p.built = append(p.built, built)
+		default:
+			index = place(column.Field)
 		}
 		if column.mask != nil {
-			mask := placedMask{column: len(p.sources), rewrite: column.mask.NewRewrite()}
+			mask := placedMask{column: len(p.indexes), rewrite: column.mask.NewRewrite()}
 			for _, field := range column.mask.Inputs() {
 				mask.inputs = append(mask.inputs, place(field))
 			}
 			p.masks = append(p.masks, mask)
 		}
-		p.direct = p.direct && !column.path && column.parts == nil
 		p.Names = append(p.Names, column.Name)
-		p.sources = append(p.sources, from)
+		p.indexes = append(p.indexes, index)
 	}
 	return p
 }
@@ -120,23 +120,17 @@ func OneRowPerPage(fields []*salesforce.Field) bool {
 // Every row passes here on its way to any destination or comparison, so this is
 // the one place where masks are applied.
 func (p *Projection) Apply(in, out *rows.Batch) {
-	width := len(p.sources)
+	width := len(p.indexes)
 	out.Width = width
 	out.Cells = slices.Grow(out.Cells[:0], in.Len()*width)[:in.Len()*width]
 	for r := range in.Len() {
 		fields := in.Row(r)
 		columns := out.Row(r)
-		for i := range p.sources {
-			switch from := &p.sources[i]; {
-			case p.direct || from.parts == nil && from.after == "":
-				columns[i] = fields[from.index]
-			case from.parts != nil:
-				columns[i] = compound(in, fields, from.parts)
-			default:
-				start := len(in.Buf)
-				in.Buf = append(append(append(in.Buf, from.before...), in.Text(fields[0])...), from.after...)
-				columns[i] = rows.Span(start, len(in.Buf))
-			}
+		for i, index := range p.indexes {
+			columns[i] = fields[index]
+		}
+		for i := range p.built {
+			columns[p.built[i].column] = p.built[i].build(in, fields)
 		}
 		for i := range p.masks {
 			p.masks[i].apply(in, fields, columns)
@@ -145,20 +139,24 @@ func (p *Projection) Apply(in, out *rows.Batch) {
 	out.Buf = in.Buf
 }
 
-// compound writes an address or location as REST would: null if all its parts are.
-func compound(b *rows.Batch, fields []rows.Cell, parts []placedPart) rows.Cell {
+// build writes the column's value at the end of the batch's buffer. An address or
+// location is as REST would give it: null if all its parts are.
+func (c *builtColumn) build(b *rows.Batch, fields []rows.Cell) rows.Cell {
 	start := len(b.Buf)
+	if c.parts == nil {
+		b.Buf = append(append(append(b.Buf, c.before...), b.Text(fields[0])...), c.after...)
+		return rows.Span(start, len(b.Buf))
+	}
+	var room [16]rows.Cell
+	cells := room[:0]
 	empty := true
-	buf := append(b.Buf, '{')
-	for _, part := range parts {
-		cell := fields[part.index]
-		empty = empty && cell.IsNull()
-		buf = append(scan.AppendCell(append(buf, part.key...), b, cell, part.kind), ',')
+	for _, index := range c.parts {
+		cells = append(cells, fields[index])
+		empty = empty && fields[index].IsNull()
 	}
 	if empty {
 		return rows.Null
 	}
-	buf[len(buf)-1] = '}'
-	b.Buf = buf
-	return rows.Span(start, len(buf))
+	b.Buf = append(scan.AppendMembers(b.Buf, b, cells, c.members), '}')
+	return rows.Span(start, len(b.Buf))
 }

@@ -59,27 +59,6 @@ func (s *session) drawBlueprints(loads []*load) (drawn blueprints) {
 	return blueprints{aliases: names, loads: fresh}
 }
 
-// fillsManyTinyTables reports that the loads are mostly new tables, with a few rows each.
-func fillsManyTinyTables(loads []*load) bool {
-	const manyTables, tinyBytes = 20, 256 << 10
-	var created, bytes int64
-	for _, l := range loads {
-		bytes += l.weight
-		if l.copiedFromBlueprint {
-			created++
-		}
-	}
-	return created >= manyTables && bytes < created*tinyBytes
-}
-
-// checkpointedPlainly is checkpointed without the compression that has to study
-// each column first, which for a few rows takes longer than all the rest.
-func (s *session) checkpointedPlainly(action func()) {
-	s.exec("SET disabled_compression_methods = 'fsst,alp,alprd,dictionary,rle,bitpacking'")
-	s.checkpointed(action)
-	s.execAlways("RESET disabled_compression_methods")
-}
-
 func (s *session) blueprintPath(name string) string {
 	return filepath.Join(s.scratchDir, name+".duckdb")
 }

@@ -26,6 +26,13 @@ func rowWeight(size int64) int64 {
 	return min(max(size, size*size/plainRowBytes), maxWeightFactor*size)
 }
 
+// A spool file is CSV with control bytes for its punctuation. Plain text has none, and
+// so needs no quotes, and the quotes of a JSON value need not be doubled and undone again.
+const (
+	spoolDelimiter = '\t'
+	spoolQuote     = '\x1f'
+)
+
 // encoder turns rows into the text of a spool file.
 type encoder struct {
 	text     []byte
@@ -69,9 +76,9 @@ func (e *encoder) begin(seq int64, keep, at []byte, by rows.DeletedBy) {
 		e.partial = true
 		e.keepsValues = e.keepsValues || !isTombstoneMask(string(keep))
 	}
-	text := append(strconv.AppendInt(e.text, seq, 10), ',')
-	text = append(append(text, keep...), ',')
-	text = append(append(text, at...), ',')
+	text := append(strconv.AppendInt(e.text, seq, 10), spoolDelimiter)
+	text = append(append(text, keep...), spoolDelimiter)
+	text = append(append(text, at...), spoolDelimiter)
 	if by != "" {
 		e.deletes = true
 		text = appendQuoted(text, []byte(by))
@@ -83,7 +90,7 @@ func (e *encoder) begin(seq int64, keep, at []byte, by rows.DeletedBy) {
 func (e *encoder) cells(batch *rows.Batch, row []rows.Cell, first int) {
 	text, columns, requirements := e.text, e.columns[first:], e.requirements[first:]
 	for i, cell := range row {
-		text = append(text, ',')
+		text = append(text, spoolDelimiter)
 		if cell.IsNull() {
 			continue
 		}
@@ -93,13 +100,11 @@ func (e *encoder) cells(batch *rows.Batch, row []rows.Cell, first int) {
 		} else if kind != rows.Text {
 			requirements[i].observe(kind, value)
 		}
-		switch {
-		case !cell.Plain(), len(value) > rows.BatchBytes:
-			text = appendQuoted(text, value)
-		case kind == rows.Text || kind == rows.JSON || cell.Misfit():
-			text = append(append(append(text, '"'), value...), '"')
-		default:
+		// Empty text needs quotes to differ from null.
+		if cell.Plain() && len(value) > 0 && len(value) <= rows.BatchBytes {
 			text = append(text, value...)
+		} else {
+			text = appendQuoted(text, value)
 		}
 	}
 	e.text = text
@@ -107,7 +112,7 @@ func (e *encoder) cells(batch *rows.Batch, row []rows.Cell, first int) {
 
 // flag writes the column that says whether the row is deleted.
 func (e *encoder) flag(i int, deleted bool) {
-	e.text = strconv.AppendBool(append(e.text, ','), deleted)
+	e.text = strconv.AppendBool(append(e.text, spoolDelimiter), deleted)
 	if e.columns[i].Kind != rows.Boolean {
 		e.requirements[i].text = true
 	}
@@ -127,15 +132,15 @@ func (e *encoder) end() {
 func appendQuoted(dst, text []byte) []byte {
 	if len(text) > rows.BatchBytes {
 		// Growing by steps would leave several copies of a long value for the collector.
-		dst = slices.Grow(dst, len(text)+bytes.Count(text, []byte{'"'})+rows.BatchBytes)
+		dst = slices.Grow(dst, len(text)+bytes.Count(text, []byte{spoolQuote})+rows.BatchBytes)
 	}
-	dst = append(dst, '"')
+	dst = append(dst, spoolQuote)
 	for {
-		quote := bytes.IndexByte(text, '"')
+		quote := bytes.IndexByte(text, spoolQuote)
 		if quote < 0 {
-			return append(append(dst, text...), '"')
+			return append(append(dst, text...), spoolQuote)
 		}
-		dst = append(append(dst, text[:quote+1]...), '"')
+		dst = append(append(dst, text[:quote+1]...), spoolQuote)
 		text = text[quote+1:]
 	}
 }

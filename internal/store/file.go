@@ -226,14 +226,17 @@ func (s *session) withEnoughMemory(action func()) {
 	}
 }
 
-// nextSyncedAt returns the time for _synced_at, which is never the same twice.
-func (f *file) nextSyncedAt() string {
+// nextSyncedAt is nextTick as SQL.
+func (f *file) nextSyncedAt() string { return timeLiteral(f.nextTick()) }
+
+// nextTick returns the time for _synced_at, which is never the same twice.
+func (f *file) nextTick() time.Time {
 	now := time.Now().Truncate(time.Microsecond)
 	if !now.After(f.lastTick) {
 		now = f.lastTick.Add(time.Microsecond)
 	}
 	f.lastTick = now
-	return timeLiteral(now)
+	return now
 }
 
 // dropScratch drops a temporary table, for which the file need not be attached. The

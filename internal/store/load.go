@@ -182,7 +182,9 @@ func (l *load) store(gs segments) {
 	case gs[0].layout.purpose != upserting:
 		step = l.patch
 	case len(l.key) == 0, !total.partial && l.allNew(gs, types):
-		l.insert(gs.read(types), total.deletes)
+		if !l.copyTiny(gs) {
+			l.insert(gs.read(types), total.deletes)
+		}
 		return
 	}
 	for len(gs) > 0 && l.s.err == nil {

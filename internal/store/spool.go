@@ -61,6 +61,9 @@ type layout struct {
 	keys *layout
 }
 
+// leadingCells is the number of cells that come before the columns of a layout.
+const leadingCells = 4
+
 type purpose uint8
 
 const (
@@ -193,20 +196,35 @@ func (gs segments) linesDiffer() bool {
 // globEscapes keeps DuckDB from reading a path as a pattern.
 var globEscapes = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
 
-// read returns the SQL that parses the files into the given types. A file is
-// not split between threads, since DuckDB can only guess where a row starts in
-// text that has line breaks.
+// csvOptions tells DuckDB how the rows are written. equals goes between an option and
+// its value. A file is not split between threads, since DuckDB can only guess where a
+// row starts in text that has line breaks.
+func (c *contents) csvOptions(equals string) string {
+	longest := int64(max(c.longestRow+1024, 256<<10))
+	options := [][2]string{
+		{"auto_detect", "false"},
+		{"header", "false"},
+		{"delim", literal(string(spoolDelimiter))},
+		{"quote", literal(string(spoolQuote))},
+		{"escape", literal(string(spoolQuote))},
+		{"new_line", `'\n'`},
+		{"allow_quoted_nulls", "false"},
+		{"parallel", "false"},
+		{"max_line_size", strconv.FormatInt(longest, 10)},
+		{"buffer_size", strconv.FormatInt(max(longest, min(c.bytes, 1<<20)), 10)},
+	}
+	return list(options, func(_ int, option [2]string) string { return option[0] + equals + option[1] })
+}
+
+// read returns the SQL that parses the files into the given types.
 func (gs segments) read(types []sqlType) string {
 	total := gs.total()
-	longest := max(total.longestRow+1024, 256<<10)
 	// Successive parts of one file are read together.
 	files := slices.CompactFunc(slices.Clone(gs), func(a, b *segment) bool { return a.path == b.path })
-	source := fmt.Sprintf(`read_csv([%s], columns = {seq: 'BIGINT', keep: 'VARCHAR', "at": 'TIMESTAMPTZ', why: 'VARCHAR', %s},
-		auto_detect = false, header = false, delim = ',', quote = '"', escape = '"', new_line = '\n', allow_quoted_nulls = false,
-		hive_partitioning = false, parallel = false, max_line_size = %d, buffer_size = %d)`,
+	source := fmt.Sprintf(`read_csv([%s], columns = {seq: 'BIGINT', keep: 'VARCHAR', "at": 'TIMESTAMPTZ', why: 'VARCHAR', %s}, hive_partitioning = false, %s)`,
 		list(files, func(_ int, g *segment) string { return literal(globEscapes.Replace(g.path)) }),
 		list(types, func(i int, t sqlType) string { return fmt.Sprintf("c%d: '%s'", i, t) }),
-		longest, max(longest, 1<<20))
+		total.csvOptions(" = "))
 	if slices.ContainsFunc(gs, func(g *segment) bool { return g.isPart }) {
 		last := gs[len(gs)-1]
 		return fmt.Sprintf("(FROM %s WHERE seq >= %d AND seq < %d)", source, total.firstSeq, last.firstSeq+last.rows)
