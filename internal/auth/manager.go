@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/go-retryablehttp"
 
+	"source-salesforce/internal/cancellable"
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/logs"
@@ -114,10 +115,8 @@ func (m *Manager) loginWithRetries(ctx context.Context, takeStored bool) (Sessio
 		}
 		pause := min(retryablehttp.DefaultBackoff(m.retryDelay, time.Minute, attempt-1, failed.reply), 5*time.Minute)
 		m.log.Warnf("%v; attempt %d of %d follows in %v", err, attempt+1, attempts, pause)
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return Session{}, context.Cause(ctx)
+		if err := cancellable.Sleep(ctx, pause); err != nil {
+			return Session{}, err
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package cancellable lets Ctrl-C end a command that waits for standard input.
+// Package cancellable lets Ctrl-C end a command that waits, for standard input or for time to pass.
 package cancellable
 
 import (

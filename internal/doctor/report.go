@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"source-salesforce/internal/fault"
 )
 
@@ -87,12 +89,7 @@ func verdict(findings []Finding) error {
 }
 
 // counted spells a number of things, such as "1 object" or "2 objects".
-func counted(number int, noun string) string {
-	if number == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", number, noun)
-}
+func counted(number int, noun string) string { return english.Plural(number, noun, noun+"s") }
 
 // namesInASentence keeps a finding about hundreds of objects readable. The report's data has them all.
 const namesInASentence = 10

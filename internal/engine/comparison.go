@@ -39,18 +39,29 @@ func compare(ctx context.Context, from *source, table rows.Reader, columns []sch
 	if err != nil {
 		return nil, err
 	}
-	err = from.org.Fetcher.Run(ctx, from.allRows(columns, func(batch *rows.Batch) error {
-		from.stream.Checked.Add(int64(batch.Len()))
-		return c.listing.Add(ctx, batch)
-	}))
-	if err == nil {
-		err = c.finish(ctx)
-	}
-	if err != nil {
+	if err := c.list(ctx, from, from.allRows(columns, nil)); err != nil {
 		c.close()
 		return nil, err
 	}
 	return c, nil
+}
+
+// list adds the task's rows to the listing, after any Rows of its own, and finishes.
+func (c *comparison) list(ctx context.Context, from *source, task fetch.Task) error {
+	keep := task.Rows
+	task.Rows = func(batch *rows.Batch) error {
+		from.stream.Checked.Add(int64(batch.Len()))
+		if keep != nil {
+			if err := keep(batch); err != nil {
+				return err
+			}
+		}
+		return c.listing.Add(ctx, batch)
+	}
+	if err := from.org.Fetcher.Run(ctx, task); err != nil {
+		return err
+	}
+	return c.finish(ctx)
 }
 
 func (c *comparison) finish(ctx context.Context) (err error) {

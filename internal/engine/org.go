@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"source-salesforce/internal/cancellable"
 	"source-salesforce/internal/config"
 	"source-salesforce/internal/fetch"
 	"source-salesforce/internal/logs"
@@ -62,14 +63,5 @@ func Connect(ctx context.Context, client *salesforce.Client, cfg *config.Source,
 	if err != nil {
 		return Org{}, err
 	}
-	return Org{Client: client, Fetcher: fetch.New(client, cfg, log), Start: start, LocalStart: time.Now().UTC(), Sleep: sleep}, nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return Org{Client: client, Fetcher: fetch.New(client, cfg, log), Start: start, LocalStart: time.Now().UTC(), Sleep: cancellable.Sleep}, nil
 }

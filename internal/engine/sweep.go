@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"source-salesforce/internal/fetch"
 	"source-salesforce/internal/listing"
 	"source-salesforce/internal/plan"
 	"source-salesforce/internal/rows"
@@ -46,35 +47,36 @@ func (s *sweep) newListing() *listing.File {
 
 func (s *sweep) listAndRead(ctx context.Context, step *plan.Step) (err error) {
 	from := s.table.rows.source
+	if s.comparison, err = newComparison(ctx, s.table.copy, schema.ColumnNames(from.stampColumns())); err != nil {
+		return err
+	}
+	task := from.allRows(from.stampColumns(), nil)
+	var resumedAfter int64
 	if s.database != "" && from.object.ByID && s.table.rows.output.resumable {
-		err = s.listResumably(ctx, step)
+		kept, err := s.resume(ctx, step)
+		if err != nil {
+			return err
+		}
+		defer kept.Close()
+		task = s.resumableTask(ctx, step, kept)
+		resumedAfter = kept.Rows()
+	}
+	if resumedAfter > 0 {
+		from.log.Infof("%s: carrying on with its sweep, after %d Ids", from.stream.Name, resumedAfter)
 	} else {
 		from.log.Infof("%s: sweeping all its Ids", from.stream.Name)
-		s.comparison, err = compare(ctx, from, s.table.copy, from.stampColumns())
 	}
-	if err != nil {
+	if err := s.comparison.list(ctx, from, task); err != nil {
 		return err
 	}
 	differing := s.comparison.tally.Missing + s.comparison.tally.Stale
 	return s.comparison.readDiffering(ctx, s.table.rows, differing, func(rows.Difference) bool { return true })
 }
 
-// listResumably is compare, with the listing kept and its progress saved.
-func (s *sweep) listResumably(ctx context.Context, step *plan.Step) (err error) {
-	from := s.table.rows.source
-	if s.comparison, err = newComparison(ctx, s.table.copy, schema.ColumnNames(from.stampColumns())); err != nil {
-		return err
-	}
-	kept, err := s.resume(ctx, step)
-	if err != nil {
-		return err
-	}
-	defer kept.Close()
-	task := from.task(step)
-	task.Rows = func(batch *rows.Batch) error {
-		from.stream.Checked.Add(int64(batch.Len()))
-		return errors.Join(kept.Add(batch), s.comparison.listing.Add(ctx, batch))
-	}
+// resumableTask lists what is left of the step, keeps the listing and saves its progress.
+func (s *sweep) resumableTask(ctx context.Context, step *plan.Step, kept *listing.File) fetch.Task {
+	task := s.table.rows.source.task(step)
+	task.Rows = kept.Add
 	task.Progress = func() error {
 		if kept.Rows() < plan.MinResumedRows {
 			return nil
@@ -86,29 +88,23 @@ func (s *sweep) listResumably(ctx context.Context, step *plan.Step) (err error) 
 		step.NoteListed(mark)
 		return s.table.rows.output.checkpoint(ctx, step.Progress())
 	}
-	if err := from.org.Fetcher.Run(ctx, task); err != nil {
-		return err
-	}
-	return s.comparison.finish(ctx)
+	return task
 }
 
 // resume gives the comparison what earlier attempts have listed, and returns the listing to add to.
 func (s *sweep) resume(ctx context.Context, step *plan.Step) (*listing.File, error) {
-	from := s.table.rows.source
 	if step.Listed.Rows > 0 {
 		kept := s.newListing()
 		err := kept.Resume(step.Listed, func(batch *rows.Batch) error { return s.comparison.listing.Add(ctx, batch) })
 		if err == nil {
-			from.log.Infof("%s: carrying on with its sweep, after %d Ids", from.stream.Name, step.Listed.Rows)
 			return kept, nil
 		}
 		kept.Close()
 		if !errors.Is(err, listing.ErrLost) {
 			return nil, err
 		}
-		step.ListAgain(from.org.Start)
+		step.ListAgain(s.table.rows.source.org.Start)
 	}
-	from.log.Infof("%s: sweeping all its Ids", from.stream.Name)
 	return s.newListing(), nil
 }
 

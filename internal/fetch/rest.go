@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"hash/maphash"
 	"slices"
 	"time"
 
@@ -14,9 +13,6 @@ import (
 	"source-salesforce/internal/salesforce"
 )
 
-// maxRemembered bounds, at 8 MB, the Ids that are kept in case a range has to be read again.
-const maxRemembered = 1 << 20
-
 var errShortfall = errors.New("a query ended with fewer rows than it announced")
 
 // restRange is the state of one range that is being read by REST.
@@ -25,11 +21,9 @@ type restRange struct {
 	span *plan.Range
 	// judge, if set, may end the first query when it announces its total.
 	judge func(total int64) error
-	// taken holds a hash of each delivered Id.
-	taken []uint64
+	taken *takenIDs
 	// skip is taken, sorted, as it was when the range was last started again.
 	skip []uint64
-	seed maphash.Seed
 }
 
 // byREST reads a range, starting with q, whose first page may be given.
@@ -39,7 +33,7 @@ type restRange struct {
 // mean that rows before that Id went missing. Unless a count rules that out, the
 // range is read again from its start, skipping the rows already delivered.
 func (r *reading) byREST(ctx context.Context, span *plan.Range, q salesforce.Query, first json.RawMessage, judge func(total int64) error) error {
-	rest := &restRange{reading: r, span: span, judge: judge, seed: maphash.MakeSeed()}
+	rest := &restRange{reading: r, span: span, judge: judge, taken: newTakenIDs()}
 	start := *span
 	began := r.client.Clock()
 	beforeRange := r.delivered
@@ -58,8 +52,8 @@ func (r *reading) byREST(ctx context.Context, span *plan.Range, q salesforce.Que
 		}
 		if short && span.AfterID != start.AfterID && !rest.completeSoFar(ctx, start, began, r.delivered-beforeRange) {
 			*span = start
-			rest.skip = slices.Sorted(slices.Values(rest.taken))
-			if len(rest.taken) >= maxRemembered {
+			rest.skip = rest.taken.sorted()
+			if rest.taken.full() {
 				return err
 			}
 		}
@@ -127,14 +121,12 @@ func (r *restRange) take(batch *rows.Batch) error {
 	fresh := batch.Cells[:0]
 	for i := range batch.Len() {
 		row := batch.Row(i)
-		id := maphash.Bytes(r.seed, batch.Text(row[0]))
+		id := r.taken.number(batch.Text(row[0]))
 		if _, repeated := slices.BinarySearch(r.skip, id); repeated {
 			continue
 		}
 		fresh = append(fresh, row...)
-		if len(r.taken) < maxRemembered {
-			r.taken = append(r.taken, id)
-		}
+		r.taken.add(id)
 	}
 	batch.Cells = fresh
 	if err := r.deliver(batch); err != nil {

@@ -108,8 +108,6 @@ func entriesAfter(w *store.Workbench, s *source, afterID, condition string) (pag
 	return page
 }
 
-const eachText = "unnest(?::VARCHAR[])"
-
 func column[T any](entries []entry, value func(*entry) T) []T {
 	values := make([]T, len(entries))
 	for i := range entries {
@@ -128,7 +126,7 @@ func keysOf(entries []entry) []any {
 
 // deleteEntries runs within the caller's transaction.
 func deleteEntries(w *store.Workbench, entries []entry) {
-	w.Exec(fmt.Sprintf("DELETE FROM %s WHERE (object, field, id) IN (SELECT %s, %[2]s, %[2]s)", ledgerName(w), eachText), keysOf(entries)...)
+	w.Exec(fmt.Sprintf("DELETE FROM %s WHERE (object, field, id) IN (SELECT %s, %[2]s, %[2]s)", ledgerName(w), store.EachText), keysOf(entries)...)
 }
 
 // putEntries replaces entries, of which no two are for the same file.
@@ -146,7 +144,7 @@ func putEntries(w *store.Workbench, entries []entry) {
 		SELECT object, field, id, status, nullif(version, ''), nullif(path, ''), CASE WHEN path <> '' OR status = 'too_large' THEN bytes END,
 			nullif(sha256, ''), nullif(reason, ''), nullif(round, '')
 		FROM (SELECT %s, %[2]s, %[2]s, %[2]s, %[2]s, %[2]s, unnest(?::BIGINT[]), %[2]s, %[2]s, %[2]s)
-			AS given(object, field, id, status, version, path, bytes, sha256, reason, round)`, ledgerName(w), eachText)
+			AS given(object, field, id, status, version, path, bytes, sha256, reason, round)`, ledgerName(w), store.EachText)
 	w.Transaction(func() {
 		deleteEntries(w, entries)
 		w.Exec(insert, values...)

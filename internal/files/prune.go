@@ -156,7 +156,7 @@ func forgetLive(ctx context.Context, db Database, s *source, ids []string) (forg
 		conditions := []string{s.entries(), "path IS NOT NULL", fmt.Sprintf("id IN (SELECT id FROM %s WHERE NOT deleted)", records)}
 		var args []any
 		if ids != nil {
-			conditions = append(conditions, "id IN (SELECT "+eachText+")")
+			conditions = append(conditions, "id IN (SELECT "+store.EachText+")")
 			args = append(args, ids)
 		}
 		from := fmt.Sprintf("FROM %s WHERE %s", ledgerName(w), strings.Join(conditions, " AND "))

@@ -134,7 +134,7 @@ func liveRecords(ctx context.Context, db Database, s *source, ids []string) (liv
 		if records := recordsOf(w, s); records != "" {
 			var id string
 			var row liveRecord
-			query := fmt.Sprintf("SELECT id, coalesce(stamp, 0), version FROM %s WHERE NOT deleted AND id IN (SELECT %s)", records, eachText)
+			query := fmt.Sprintf("SELECT id, coalesce(stamp, 0), version FROM %s WHERE NOT deleted AND id IN (SELECT %s)", records, store.EachText)
 			w.Each(query, []any{&id, &row.stamp, &row.version}, func() { live[id] = row }, ids)
 		}
 		return nil

@@ -26,7 +26,7 @@ func completeSince(bench *store.Workbench, object *local.StoredObject, start, no
 		// The versions start when they were written, by the local clock.
 		return later(start, latestVersion(bench, object.Table.Name, "true"))
 	}
-	return later(start, latestVersion(bench, object.Table.Name, "_valid_from <= "+timeLiteral(now)))
+	return later(start, latestVersion(bench, object.Table.Name, "_valid_from <= "+store.TimeLiteral(now)))
 }
 
 // inferCoverage works out what a history covers that has no entry in the ledger.
@@ -56,7 +56,7 @@ func inferCoverage(bench *store.Workbench, object *local.StoredObject, lead time
 		FROM (SELECT min(_valid_from) AS since, min(_synced_at) AS written, %s AS created FROM %s GROUP BY id) AS first
 		ASOF LEFT JOIN (FROM %s WHERE command = 'sync' AND error IS NULL) AS earlier ON first.written > earlier.ended_at
 		WHERE since > created AND created < greatest(%s, earlier.started_at + to_microseconds(%d))`,
-		created, history, bench.Name(store.ReservedPrefix, "runs"), timeLiteral(firstLoad), lead.Microseconds()), &lastLate)
+		created, history, bench.Name(store.ReservedPrefix, "runs"), store.TimeLiteral(firstLoad), lead.Microseconds()), &lastLate)
 	covered := coverage{}.opened(later(firstLoad, lastLate.Time))
 	if lagsBehind(bench, object.Table.Name) {
 		return covered.closed(latestVersion(bench, object.Table.Name, "true"))

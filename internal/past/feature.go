@@ -108,7 +108,7 @@ func keepsHistory(stream *engine.Stream) bool {
 // lastSync is the time up to which a stream's history has every change that syncs saw.
 func (u *update) lastSync(stream *engine.Stream) time.Time {
 	if stream.State.Through.IsZero() {
-		return latestVersion(u.bench, stream.Naming.Table, "_valid_from <= "+timeLiteral(u.start))
+		return latestVersion(u.bench, stream.Naming.Table, "_valid_from <= "+store.TimeLiteral(u.start))
 	}
 	return stream.State.Through
 }

@@ -34,9 +34,9 @@ func (c coverage) condition() string {
 	tests := []string{"false"}
 	for _, p := range c {
 		if p.To.IsZero() {
-			tests = append(tests, argument+" >= "+timeLiteral(p.From))
+			tests = append(tests, argument+" >= "+store.TimeLiteral(p.From))
 		} else {
-			tests = append(tests, argument+" BETWEEN "+timeLiteral(p.From)+" AND "+timeLiteral(p.To))
+			tests = append(tests, argument+" BETWEEN "+store.TimeLiteral(p.From)+" AND "+store.TimeLiteral(p.To))
 		}
 	}
 	return strings.Join(tests, " OR ")
@@ -63,5 +63,3 @@ func (c coverage) refusal() string {
 
 // timeText can be given to a macro as it is.
 func timeText(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05.999999") + "+00" }
-
-func timeLiteral(t time.Time) string { return "TIMESTAMPTZ '" + timeText(t) + "'" }

@@ -39,7 +39,7 @@ FROM ` + guarded(pipelineName, "false", reason)
 	}
 	condition, refusal := "true", ""
 	if !losses.Until.IsZero() {
-		condition = argument + " >= " + timeLiteral(losses.Until)
+		condition = argument + " >= " + store.TimeLiteral(losses.Until)
 		refusal = "delete_mode: hard removed the stages of deleted opportunities, so the pipeline is known only since " + timeText(losses.Until)
 	}
 	// Rows of one second are told apart by their Ids, which Salesforce mostly gives out in order.

@@ -53,7 +53,7 @@ func readLedger(bench *store.Workbench) ledger {
 // dayOf is the date that the user's calendar shows.
 func (l ledger) dayOf(bench *store.Workbench, moment time.Time) (day string) {
 	if l.Zone != nil && *l.Zone != "" {
-		bench.One("SELECT timezone("+store.Literal(*l.Zone)+", "+timeLiteral(moment)+")::DATE::VARCHAR", &day)
+		bench.One("SELECT timezone("+store.Literal(*l.Zone)+", "+store.TimeLiteral(moment)+")::DATE::VARCHAR", &day)
 	}
 	return day
 }

@@ -16,10 +16,6 @@ const (
 	maxMoments = 1000
 )
 
-func timeLiteral(moment time.Time) string {
-	return fmt.Sprintf("make_timestamptz(%d)", moment.UnixMicro())
-}
-
 // selection is some of a table's live rows, at a moment on the server's clock.
 type selection struct {
 	table *table
@@ -36,14 +32,14 @@ func (s selection) key() string { return formula.RowAlias + "." + store.Ident(s.
 func (s selection) rows() string {
 	var conditions []string
 	if !s.after.IsZero() {
-		conditions = append(conditions, "_synced_at > "+timeLiteral(s.after))
+		conditions = append(conditions, "_synced_at > "+store.TimeLiteral(s.after))
 	}
 	if s.ids != nil {
 		conditions = append(conditions, fmt.Sprintf("%s IN (SELECT unnest(string_split(%s, ',')))", store.Ident(s.table.key()), store.Literal(strings.Join(s.ids, ","))))
 	}
 	live := liveRows(s.table.Table.Name, conditions...)
 	if s.until.IsZero() {
-		return fmt.Sprintf("(SELECT *, %s AS %s FROM %s)", timeLiteral(s.moment), momentColumn, live)
+		return fmt.Sprintf("(SELECT *, %s AS %s FROM %s)", store.TimeLiteral(s.moment), momentColumn, live)
 	}
 	first, last := s.moment.Unix(), max(s.until.Unix(), s.moment.Unix())
 	return fmt.Sprintf("(SELECT * FROM %s, (SELECT to_timestamp(unnest(generate_series(%d, %d, %d))) AS %s))", live, first, last, (last-first)/maxMoments+1, momentColumn)

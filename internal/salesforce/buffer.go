@@ -29,6 +29,9 @@ type Receiver struct {
 // maxAsyncBytes is the largest buffer that is delivered in the background.
 const maxAsyncBytes = 4 * rows.BatchBytes
 
+// headBytes is the first read of a body. The link to the next page is at its start, and should not wait for a whole batch.
+const headBytes = 16 << 10
+
 // scanBuffer holds the part of a reply's body that is being scanned. The same
 // bytes serve as the buffer of the batch that is being built, so most cells are
 // never copied. Two batches alternate: one is scanned while the other is delivered.
@@ -128,6 +131,9 @@ func (sb *scanBuffer) refill() error {
 	// Doubling for a row that does not fit keeps its rescans linear. Growing
 	// from a small start keeps a small reply cheap.
 	goal := min(max(rows.BatchBytes, 2*len(buf)), rows.MaxRowBytes)
+	if sb.end == 0 {
+		goal = headBytes
+	}
 	if goal > maxAsyncBytes && cap(buf) < 2*goal {
 		// Room for the rewritten cells too: growing by steps would leave several times as much garbage.
 		buf = append(make([]byte, 0, 3*goal), buf...)

@@ -19,6 +19,14 @@ type inflatedChunk = [inflatedChunkBytes]byte
 
 var inflatedChunks = sync.Pool{New: func() any { return new(inflatedChunk) }}
 
+// inflater is kept from one reply for the next, as a query has thousands of pages.
+type inflater struct {
+	gzip.Reader
+	compressed *bufio.Reader
+}
+
+var inflaters = sync.Pool{New: func() any { return &inflater{compressed: bufio.NewReaderSize(nil, inflatedChunkBytes)} }}
+
 // inflatedBody inflates ahead of its reader, on another core: inflating takes
 // as long as everything else that is done to a row.
 type inflatedBody struct {
@@ -44,7 +52,10 @@ func inflate(source *watchedBody) io.ReadCloser {
 }
 
 func (b *inflatedBody) fill() error {
-	stream, err := gzip.NewReader(bufio.NewReaderSize(b.source, inflatedChunkBytes))
+	stream := inflaters.Get().(*inflater)
+	defer inflaters.Put(stream)
+	stream.compressed.Reset(b.source)
+	err := stream.Reset(stream.compressed)
 	for err == nil {
 		chunk := inflatedChunks.Get().(*inflatedChunk)
 		size := 0

@@ -17,6 +17,8 @@ type pageReader struct {
 	buffer  *scanBuffer
 	records *recordScanner
 	to      Receiver
+	// json is the walk of the current step. It is kept here so that a step makes no garbage.
+	json scan.JSON
 
 	total, received int64
 	// opened is set once a request has succeeded.
@@ -202,8 +204,9 @@ func (p *pageReader) record() error {
 func (p *pageReader) step(take func(*scan.JSON)) error {
 	sb := p.buffer
 	for {
-		j := scan.JSON{Buf: sb.batch.Buf[:sb.end], Pos: sb.pos}
-		take(&j)
+		j := &p.json
+		*j = scan.JSON{Buf: sb.batch.Buf[:sb.end], Pos: sb.pos}
+		take(j)
 		if j.Err == nil {
 			sb.pos = j.Pos
 			return nil

@@ -108,8 +108,19 @@ func (j *JSON) Key() []byte {
 func (j *JSON) Value() Value { return j.value(0) }
 
 func (j *JSON) value(depth int) Value {
-	c := j.Peek()
 	start := j.Pos
+	// Most values of a record are null or text, and follow their colon at once.
+	if rest := j.Buf[start:]; len(rest) >= len("null") && j.Err == nil {
+		if rest[0] == '"' {
+			return j.text()
+		}
+		if string(rest[:len("null")]) == "null" {
+			j.Pos += len("null")
+			return Value{Start: start, End: j.Pos, Type: Null}
+		}
+	}
+	c := j.Peek()
+	start = j.Pos
 	kind := Bool
 	switch c {
 	case '"':

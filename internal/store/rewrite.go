@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"source-salesforce/internal/durable"
 	"source-salesforce/internal/fault"
 )
 
@@ -80,7 +81,7 @@ func (s *session) replaceWithFresh() error {
 	if err := os.Rename(fresh, s.path); err != nil {
 		return err
 	}
-	syncFolder(filepath.Dir(s.path))
+	durable.SyncFolder(filepath.Dir(s.path))
 	s.waste = 0
 	return nil
 }

@@ -49,6 +49,12 @@ func Ident(name string) string { return ident(name) }
 // Literal quotes a text for SQL, less any NUL.
 func Literal(text string) string { return literal(text) }
 
+// TimeLiteral is a moment as SQL, to the microsecond.
+func TimeLiteral(moment time.Time) string { return timeLiteral(moment) }
+
+// EachText turns a parameter that is a list of texts into a column.
+const EachText = eachText
+
 // Name returns the SQL for a table, view or macro of the file, which no temporary table
 // can shadow. It is not for a stored definition, as each client names the database anew.
 func (*Workbench) Name(schema, name string) string { return qualifiedName{schema, name}.String() }

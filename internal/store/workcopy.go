@@ -15,6 +15,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"source-salesforce/internal/durable"
 )
 
 // copyStepBytes is how much is copied between two looks at the context.
@@ -93,16 +95,8 @@ func (c *workCopy) install() error {
 	if err := os.Rename(c.file.Name(), c.path); err != nil {
 		return err
 	}
-	syncFolder(filepath.Dir(c.path))
+	durable.SyncFolder(filepath.Dir(c.path))
 	return nil
-}
-
-// syncFolder reports no failure: a rename cannot be taken back, and some file systems do not sync folders.
-func syncFolder(path string) {
-	if dir, err := os.Open(path); err == nil {
-		_ = dir.Sync()
-		_ = dir.Close()
-	}
 }
 
 // close removes a copy that was not installed. What it cannot remove goes with the spool folder.

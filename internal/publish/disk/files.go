@@ -29,14 +29,6 @@ func Sync(path string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-// SyncFolder waits until a folder's renames are on the disk, where the file system can tell.
-func SyncFolder(path string) {
-	if folder, err := os.Open(path); err == nil {
-		_ = folder.Sync()
-		_ = folder.Close()
-	}
-}
-
 // Explain gives a failure of the file system its class and remedy.
 func Explain(err error) error {
 	if _, classed := errors.AsType[*fault.Error](err); classed {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"source-salesforce/internal/durable"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/publish"
 	"source-salesforce/internal/publish/disk"
@@ -94,7 +95,7 @@ func (l *local) Put(ctx context.Context, path, name string) (Stamp, error) {
 	if err != nil {
 		return Stamp{}, disk.Explain(err)
 	}
-	disk.SyncFolder(filepath.Dir(l.path(name)))
+	durable.SyncFolder(filepath.Dir(l.path(name)))
 	stamps, err := l.Stamps(ctx, name)
 	return stamps[name], err
 }

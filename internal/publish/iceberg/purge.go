@@ -11,6 +11,7 @@ import (
 	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 
+	"source-salesforce/internal/cancellable"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/publish"
 )
@@ -86,10 +87,5 @@ func awaitClocks(ctx context.Context, held *table.Table) error {
 	if wait > longestWait {
 		return fault.Transientf("the table was written %s from now, by this machine's clock", wait.Round(time.Second)).Fix("Set the clocks right, and publish again.")
 	}
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return cancellable.Sleep(ctx, wait)
 }

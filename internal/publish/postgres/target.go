@@ -22,6 +22,7 @@ import (
 	"sync"
 	"time"
 
+	"source-salesforce/internal/cancellable"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/logs"
 	"source-salesforce/internal/publish"
@@ -73,8 +74,8 @@ func (t *target) awaitTurn(name string) error {
 		if attempt == 0 {
 			t.log.Infof("Another publish to %s is under way; waiting", name)
 		}
-		if !sleep(t.turn.ctx, poll) {
-			return context.Cause(t.turn.ctx)
+		if err := cancellable.Sleep(t.turn.ctx, poll); err != nil {
+			return err
 		}
 	}
 	return fault.Transientf("another publish has held the schema %s for %s", t.schema, longestTurn).Fix("Let it end, and publish again.")

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"source-salesforce/internal/cancellable"
 	"source-salesforce/internal/fault"
 )
 
@@ -51,7 +52,7 @@ func (w *watchdog) disarm() { w.silentSince.Store(nil) }
 
 func (w *watchdog) watch(ctx context.Context) {
 	patience := w.server.patience()
-	for sleep(ctx, patience/3) {
+	for cancellable.Sleep(ctx, patience/3) == nil {
 		since := w.silentSince.Load()
 		if since == nil || time.Since(*since) < patience {
 			continue
@@ -60,7 +61,7 @@ func (w *watchdog) watch(ctx context.Context) {
 			continue
 		}
 		// The statement may have ended just now, with its answer still on the way.
-		if sleep(ctx, patience/3) && w.silentSince.Load() == since {
+		if cancellable.Sleep(ctx, patience/3) == nil && w.silentSince.Load() == since {
 			w.cancel(fault.Transientf("%w for %s", errStalled, time.Since(*since).Round(time.Second)).
 				Fix("Check the server and the network, and publish again."))
 		}
@@ -79,16 +80,6 @@ func (w *watchdog) backendIsBusy(ctx context.Context) (busy bool) {
 	// A server that refuses, as for too many connections, is alive and gets the benefit of the doubt.
 	_, refused := errors.AsType[*pgconn.PgError](err)
 	return busy || refused
-}
-
-// sleep reports whether the time passed before the context ended.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-time.After(duration):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // pausingReader and pausingWriter keep the time that DuckDB takes from counting against the server.

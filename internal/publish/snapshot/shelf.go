@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"source-salesforce/internal/durable"
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/publish"
 	"source-salesforce/internal/publish/disk"
@@ -92,12 +93,12 @@ func (s shelf) makeCurrent(g generation) error {
 	if old, err := os.Stat(s.path); err == nil && old.Size() > 0 {
 		_ = os.Chmod(string(g), old.Mode().Perm()) // some file systems have none
 	}
-	disk.SyncFolder(g.dir())
-	disk.SyncFolder(s.dir())
+	durable.SyncFolder(g.dir())
+	durable.SyncFolder(s.dir())
 	if err := s.link(s.linkText(g), s.path); err != nil {
 		return err
 	}
-	disk.SyncFolder(filepath.Dir(s.path))
+	durable.SyncFolder(filepath.Dir(s.path))
 	return nil
 }
 
