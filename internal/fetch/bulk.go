@@ -5,20 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"slices"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"source-salesforce/internal/fault"
 	"source-salesforce/internal/plan"
-	"source-salesforce/internal/rows"
 	"source-salesforce/internal/salesforce"
 )
 
 const (
-	parallelChunks = 4
 	// maxFailedJobs is how many jobs may time out in a row before REST gets its turn.
 	maxFailedJobs = 3
 	// heartbeat is how often a waiting read repeats its progress, which Airbyte takes as a sign of life.
@@ -140,70 +134,4 @@ func (r *reading) readJob(ctx context.Context, span *plan.Range, count int64) er
 // Salesforce chooses their size, so they are not used when the user has set a page size.
 func (r *reading) listsChunks(total int64) bool {
 	return r.config.BulkPageRows == 0 && total > maxRESTRows
-}
-
-func (r *reading) readPages(ctx context.Context, span *plan.Range, total int64) error {
-	job := span.Job
-	results := r.client.Results(job.ID, r.query(*span), r.deliver)
-	for {
-		page := salesforce.Page{Locator: job.Locator, MaxRows: r.pageRows(), Remaining: uncounted}
-		if total != uncounted {
-			page.Remaining = total - job.Delivered
-		}
-		if total != uncounted && page.Remaining < 0 {
-			return salesforce.JobMiscount(job.Delivered, total)
-		}
-		count, next, err := results.Read(ctx, page)
-		if err != nil || next == "" {
-			return err
-		}
-		if next == job.Locator {
-			return salesforce.JobMiscount(job.Delivered+count, total)
-		}
-		job.Delivered += count
-		job.Locator = next
-		if err := r.progress(); err != nil {
-			return err
-		}
-	}
-}
-
-// readChunks downloads and scans chunks in parallel, but delivers one batch at a time.
-func (r *reading) readChunks(ctx context.Context, span *plan.Range, total int64) error {
-	job := span.Job
-	query := r.query(*span)
-	var mu sync.Mutex
-	deliver := func(batch *rows.Batch) error {
-		mu.Lock()
-		defer mu.Unlock()
-		return r.deliver(batch)
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelChunks)
-	for _, locator := range slices.Clone(job.Chunks) {
-		group.Go(func() error {
-			count, _, err := r.client.Results(job.ID, query, deliver).Read(ctx, salesforce.Page{Locator: locator, Remaining: uncounted})
-			if err != nil {
-				return err
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			job.Delivered += count
-			// Save no progress for the last chunk: a saved job with no chunks would
-			// be read again from its start.
-			if len(job.Chunks) == 1 {
-				return nil
-			}
-			at := slices.Index(job.Chunks, locator)
-			job.Chunks = slices.Delete(job.Chunks, at, at+1)
-			return r.progress()
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	if total != uncounted && job.Delivered != total {
-		return salesforce.JobMiscount(job.Delivered, total)
-	}
-	return nil
 }

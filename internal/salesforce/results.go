@@ -49,6 +49,9 @@ type Page struct {
 	MaxRows int
 	// Remaining is how many rows the job has from this page on, or -1 if unknown.
 	Remaining int64
+	// Announce, if set, gets the page's number of rows and the next page's locator
+	// ahead of its rows, in each attempt whose reply has both.
+	Announce func(count int64, next string)
 }
 
 // Read delivers each row of a page once, however many attempts that takes. It
@@ -72,6 +75,9 @@ func (r *Results) Read(ctx context.Context, page Page) (count int64, next string
 		last := next == "" && page.Remaining >= 0
 		if headerErr == nil && last && announced != page.Remaining {
 			return retryf("%w: the last has %d rows where %d remain", ErrJobSpoilt, announced, page.Remaining)
+		}
+		if headerErr == nil && next != "" && page.Announce != nil {
+			page.Announce(announced, next)
 		}
 		if err := r.scan(body, &progress); err != nil {
 			return err
