@@ -3,7 +3,6 @@ package destination
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/json"
 	"slices"
 
 	"source-salesforce/internal/rows"
@@ -23,7 +22,7 @@ func cellOf(batch *rows.Batch, line []byte, v scan.Value, kind rows.Kind) rows.C
 	case v.Type == scan.Null:
 		return rows.Null
 	case v.Type == scan.Nested || kind == rows.JSON:
-		batch.Buf = appendCompact(batch.Buf, rawOf(line, v))
+		batch.Buf = scan.AppendCompact(batch.Buf, rawOf(line, v))
 		cell = rows.Span(start, len(batch.Buf))
 	case v.Escaped:
 		batch.Buf = scan.Unescape(batch.Buf, line[v.Start:v.End])
@@ -51,14 +50,4 @@ func cellOf(batch *rows.Batch, line []byte, v scan.Value, kind rows.Kind) rows.C
 // isHash reports that a value is text of the form that hash_fields gives.
 func isHash(line []byte, v scan.Value) bool {
 	return v.Type == scan.String && v.End-v.Start == 2*sha256.Size && len(bytes.TrimLeft(line[v.Start:v.End], "0123456789abcdef")) == 0
-}
-
-// appendCompact appends valid JSON without its white space.
-func appendCompact(dst, value []byte) []byte {
-	if value[0] == '"' || !bytes.ContainsAny(value, " \t\r") {
-		return append(dst, value...)
-	}
-	compact := bytes.NewBuffer(dst)
-	_ = json.Compact(compact, value)
-	return compact.Bytes()
 }

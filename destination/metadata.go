@@ -40,7 +40,7 @@ func (s *stream) addAirbyteCells(m *message) {
 	for _, unknown := range s.unknown {
 		s.warnOnce(string(unknown.key), "%s: %.80q is not in the catalog's schema, and goes into the column _airbyte_extra")
 		extra = append(scan.AppendString(append(extra, separator), unknown.key), ':')
-		extra = appendCompact(extra, rawOf(m.line, unknown.value))
+		extra = scan.AppendCompact(extra, rawOf(m.line, unknown.value))
 		separator = ','
 	}
 	if len(s.unknown) > 0 {
@@ -57,7 +57,7 @@ func (s *stream) appendChanges(dst []byte, m *message) []byte {
 			reported = value
 		}
 	})
-	dst = appendCompact(dst, reported)
+	dst = scan.AppendCompact(dst, reported)
 	dst = dst[:len(dst)-len("]")]
 	for _, c := range s.changes {
 		if dst[len(dst)-1] != '[' {

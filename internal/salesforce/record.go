@@ -1,8 +1,6 @@
 package salesforce
 
 import (
-	"bytes"
-	"encoding/json"
 	"hash/maphash"
 	"strings"
 
@@ -107,9 +105,9 @@ func (s *recordScanner) cell(buf []byte, value scan.Value, slot int) rows.Cell {
 	case value.Start == value.End:
 		return rows.Null
 	case value.Type == scan.Nested:
-		var compact bytes.Buffer
-		_ = json.Compact(&compact, buf[value.Start:value.End]) // the scanner has checked it
-		return b.Store(compact.Bytes())
+		start := len(b.Buf)
+		b.Buf = scan.AppendCompact(b.Buf, buf[value.Start:value.End])
+		return rows.Span(start, len(b.Buf))
 	case value.Type == scan.String && s.kinds[slot] == rows.JSON:
 		return rows.Span(value.Start-1, value.End+1)
 	case value.Escaped:

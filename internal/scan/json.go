@@ -77,6 +77,10 @@ func (j *JSON) Literal(text string) bool {
 // More reports whether the object or array that ends with closer has another
 // member, and takes the comma before it or the closer.
 func (j *JSON) More(closer byte, first bool) bool {
+	if !first && j.Err == nil && j.at(',') {
+		j.Pos++
+		return true
+	}
 	if j.Peek() == closer {
 		j.Pos++
 		return false
@@ -89,6 +93,13 @@ func (j *JSON) More(closer byte, first bool) bool {
 
 // Key takes a member's name and colon. The name is valid while Buf is.
 func (j *JSON) Key() []byte {
+	// Nearly every name has no escape, and no white space around it.
+	if start := j.Pos + 1; j.Err == nil && j.at('"') {
+		if end := nextSpecial(j.Buf, start); end+1 < len(j.Buf) && string(j.Buf[end:end+2]) == `":` {
+			j.Pos = end + 2
+			return j.Buf[start:end]
+		}
+	}
 	if j.Peek() != '"' {
 		j.fail()
 		return nil
@@ -270,6 +281,23 @@ func Unescape(dst, raw []byte) []byte {
 		}
 		dst = utf8.AppendRune(dst, r)
 	}
+}
+
+// AppendCompact appends a value that JSON has checked, without its white space.
+func AppendCompact(dst, value []byte) []byte {
+	start := 0
+	for i := 0; i < len(value); i++ {
+		if value[i] == '"' {
+			// A backslash is the only other special byte that checked text can have.
+			for i = nextSpecial(value, i+1); value[i] != '"'; {
+				i = nextSpecial(value, i+2)
+			}
+		} else if value[i] <= ' ' {
+			dst = append(dst, value[start:i]...)
+			start = i + 1
+		}
+	}
+	return append(dst, value[start:]...)
 }
 
 func hexRune(digits []byte) rune {

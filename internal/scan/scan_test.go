@@ -99,7 +99,7 @@ func TestLongRowsOfQuotedCellsKeepEveryByte(t *testing.T) {
 }
 
 func FuzzJSONAgreesWithTheStandardDecoder(f *testing.F) {
-	for _, seed := range []string{`{"a":[1,-0.5e+3,true,null]}`, `"\ud83d\ude00\u0000\/"`, `"\ud800x"`, `01`, `[1,]`, `{"a" 1}`, "\"\t\"", `1.`, `nul`} {
+	for _, seed := range []string{`{"a":[1,-0.5e+3,true,null]}`, `"\ud83d\ude00\u0000\/"`, `"\ud800x"`, `01`, `[1,]`, `{"a" 1}`, "\"\t\"", `1.`, `nul`, "{ \"a b\" :\t[ \"\\\" \\\\\" ,\r\nnull ] }"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
@@ -111,6 +111,11 @@ func FuzzJSONAgreesWithTheStandardDecoder(f *testing.F) {
 		}
 		valid := j.Err == nil && len(bytes.Trim(text[j.Pos:], " \t\r\n")) == 0
 		require.Equal(t, json.Valid(text), valid, "%v", j.Err)
+		if valid {
+			var want bytes.Buffer
+			require.NoError(t, json.Compact(&want, text))
+			require.Equal(t, want.String(), string(AppendCompact(nil, text)))
+		}
 		if valid && value.Type == String && utf8.Valid(text) {
 			var want string
 			require.NoError(t, json.Unmarshal(text, &want))
