@@ -113,7 +113,7 @@ type apiSettings struct {
 
 	BulkPollInterval duration `json:"bulk_poll_interval" jsonschema:"title=Bulk poll interval,example=PT5S" jsonschema_description:"The pause between looks at a Bulk job. When unset, it adapts to the job."`
 
-	BulkPageRows int `json:"bulk_page_rows" jsonschema:"title=Rows per Bulk page,minimum=1,example=50000" jsonschema_description:"The most rows in one download. When unset, the reader chooses."`
+	BulkPageRows int `json:"bulk_page_rows" jsonschema:"title=Rows per Bulk page,minimum=1,example=50000" jsonschema_description:"The most rows in one download. When unset, the reader chooses, and makes several downloads of a large object at once."`
 
 	StallTimeout duration `json:"stall_timeout" jsonschema:"title=Stall timeout,default=PT30S" jsonschema_description:"How long a reply may stay silent before it is fetched again."`
 

@@ -34,7 +34,8 @@ type pageDownload struct {
 	locator string
 	// before counts the job's rows that come before the page.
 	before int64
-	// announced gets what the first reply says of the page, ahead of its rows.
+	// announced gets what the first reply says of the page. It waits for the first
+	// row, so that a job which yields nothing more is still left to REST.
 	announced chan pageEnd
 	// done is closed once end and err are set.
 	done chan struct{}
@@ -48,7 +49,7 @@ type pageEnd struct {
 	next  string
 }
 
-// announcedEnd waits for the page's headers. It reports false if they name no further page.
+// announcedEnd waits for the page's first row. It reports false if no further page is named.
 func (d *pageDownload) announcedEnd() (pageEnd, bool) {
 	select {
 	case end := <-d.announced:

@@ -94,3 +94,14 @@ func TestAPageThatEndsElsewhereWhenRetriedSpoilsTheJob(t *testing.T) {
 	assert.Equal(t, 1, misled.Fired())
 	assert.Nil(t, task.Read.Ranges[0].Job)
 }
+
+func TestALargeJobWhoseFirstPageNeverYieldsARowIsLeftToREST(t *testing.T) {
+	r := newRig(t, "bulk")
+	task := r.largeJob()
+	ids := onlyIDs(&task)
+	cut := r.Inject(simorg.Fault{Kind: simorg.KindJobResults, Match: isFirstPage, Break: simorg.Cut, At: 1, Times: simorg.Always})
+	require.NoError(t, r.run(task))
+	assert.Len(t, r.Requests(simorg.KindJobResults), cut.Fired())
+	assert.Len(t, *ids, largeJobRows)
+	assert.Equal(t, largeJobRows, distinct(*ids))
+}

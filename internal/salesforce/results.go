@@ -50,7 +50,7 @@ type Page struct {
 	// Remaining is how many rows the job has from this page on, or -1 if unknown.
 	Remaining int64
 	// Announce, if set, gets the page's number of rows and the next page's locator
-	// ahead of its rows, in each attempt whose reply has both.
+	// at its first row, in each attempt whose reply has both.
 	Announce func(count int64, next string)
 }
 
@@ -76,10 +76,12 @@ func (r *Results) Read(ctx context.Context, page Page) (count int64, next string
 		if headerErr == nil && last && announced != page.Remaining {
 			return retryf("%w: the last has %d rows where %d remain", ErrJobSpoilt, announced, page.Remaining)
 		}
-		if headerErr == nil && next != "" && page.Announce != nil {
-			page.Announce(announced, next)
+		announce := func() {
+			if headerErr == nil && next != "" && page.Announce != nil {
+				page.Announce(announced, next)
+			}
 		}
-		if err := r.scan(body, &progress); err != nil {
+		if err := r.scan(body, &progress, announce); err != nil {
 			return err
 		}
 		switch {
@@ -95,7 +97,7 @@ func (r *Results) Read(ctx context.Context, page Page) (count int64, next string
 	return progress.delivered, next, err
 }
 
-func (r *Results) scan(body io.Reader, progress *retriedPage) error {
+func (r *Results) scan(body io.Reader, progress *retriedPage, atFirstRow func()) error {
 	sb := r.buffer
 	sb.open(body)
 	progress.restart()
@@ -108,6 +110,9 @@ func (r *Results) scan(body io.Reader, progress *retriedPage) error {
 			err = r.header()
 		case err == nil:
 			err = r.row(start, sb.batch.Buf[sb.pos:next], progress)
+			if err == nil && progress.seen == 1 {
+				atFirstRow()
+			}
 		case !errors.Is(err, io.ErrUnexpectedEOF):
 			err = retryf("unreadable page of Bulk results: %w", err)
 		case sb.pos == sb.end && errors.Is(sb.sourceErr, io.EOF):

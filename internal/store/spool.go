@@ -174,8 +174,8 @@ func (gs segments) total() contents {
 	return sum
 }
 
-// linesDiffer reports whether the files can be read and repeat no line. Rows
-// that have one text each then differ too, since equal texts are spooled alike.
+// linesDiffer reports whether the files can be read and repeat no line. Rows that
+// have one text each then differ too, since equal texts are spooled alike but for their quotes.
 func (gs segments) linesDiffer() bool {
 	seen := map[string]bool{}
 	for _, g := range gs {
@@ -183,7 +183,7 @@ func (gs segments) linesDiffer() bool {
 		if err != nil {
 			return false
 		}
-		for line := range strings.Lines(string(text)) {
+		for line := range strings.Lines(strings.ReplaceAll(string(text), string(spoolQuote), "")) {
 			if seen[line] {
 				return false
 			}

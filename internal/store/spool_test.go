@@ -75,3 +75,13 @@ func TestOnlyTheStartOfARowGetsTheLeadingCell(t *testing.T) {
 		})
 	}
 }
+
+func TestAKeyIsOneKeyWhetherOrNotItIsKnownToBePlain(t *testing.T) {
+	db := open(t, tempPath(t), Options{})
+	w := writer(t, db, valueTable(rows.Text, 0))
+	batch := batchOf(w.table.Columns, "a/b|old", "a/b|new")
+	batch.Cells[0] = rows.PlainSpan(0, len("a/b"))
+	require.NoError(t, w.Upsert(t.Context(), batch))
+	flush(t, db)
+	assert.Equal(t, []string{"a/b|new"}, ask(t, db, "SELECT id, v FROM t"))
+}
