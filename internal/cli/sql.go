@@ -75,8 +75,13 @@ func (a *app) printQuery(ctx context.Context, path, query string, asCSV bool) er
 	default:
 		printer = sqlresult.Table(a.out)
 	}
+	var columns []string
+	header := func(names []string) error {
+		columns = names
+		return printer.Header(names)
+	}
 	err := a.reading(ctx, path, func(db *store.DB) error {
-		return db.Query(ctx, query, printer.Header, printer.Row)
+		return db.Query(ctx, query, header, printer.Row)
 	})
 	if err == nil {
 		err = printer.Finish()
@@ -84,6 +89,9 @@ func (a *app) printQuery(ctx context.Context, path, query string, asCSV bool) er
 	a.reported = printer.Printed
 	if err == nil && cut {
 		a.log().Infof("Cut to fit; --csv prints it all.")
+	}
+	if repeated := sqlresult.RepeatedNames(columns); err == nil && a.json && len(repeated) > 0 {
+		a.log().Warnf("Several columns have the same name: %q. Most JSON readers keep only the last; rename the others with AS.", repeated)
 	}
 	return err
 }

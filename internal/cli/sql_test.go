@@ -28,6 +28,19 @@ func TestSQLTakesAQueryAsPeopleSaveAndTypeIt(t *testing.T) {
 	assert.Regexp(t, `^\{"error":.*\}\n$`, failed.stdout, "a failure is still one JSON value")
 }
 
+func TestSQLWarnsWhenJSONReadersWouldLoseAColumn(t *testing.T) {
+	s := newSite(t)
+	s.local("sync").exits(0)
+	const repeats = "SELECT 1 AS name, 2 AS name"
+
+	asJSON := invoke(t, "sql", "--db", s.db, "--json", repeats).exits(0)
+	assert.Equal(t, "[\n{\"name\":1,\"name\":2}\n]\n", asJSON.stdout, "scripts get the keys that they always got")
+	assert.Contains(t, asJSON.stderr, `Several columns have the same name: ["name"]`)
+
+	assert.Empty(t, invoke(t, "sql", "--db", s.db, "--csv", repeats).exits(0).stderr)
+	assert.Empty(t, invoke(t, "sql", "--db", s.db, "--json", "SELECT 1 AS name, 2 AS city").exits(0).stderr)
+}
+
 func TestSQLNamesWhatIsWrongWithItsInput(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {

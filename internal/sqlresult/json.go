@@ -10,6 +10,19 @@ import (
 // JSON prints an array with an object for each row, each on its own line.
 func JSON(out io.Writer) *Printer { return &Printer{out: out, format: &jsonArray{}} }
 
+// RepeatedNames returns each name that several columns have, once. JSON gives all of
+// those columns under one key, and most of its readers then keep only the last.
+func RepeatedNames(names []string) (repeated []string) {
+	counts := map[string]int{}
+	for _, name := range names {
+		counts[name]++
+		if counts[name] == 2 {
+			repeated = append(repeated, name)
+		}
+	}
+	return repeated
+}
+
 type jsonArray struct {
 	keys   [][]byte
 	opened bool

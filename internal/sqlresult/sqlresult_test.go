@@ -37,6 +37,19 @@ null," x"
 	}
 }
 
+func TestANameIsRepeatedOnlyInTheSameLetterCase(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ names, want []string }{
+		{nil, nil},
+		{[]string{"id", "name"}, nil},
+		{[]string{"name", "Name"}, nil},
+		{[]string{"name", "name", "name"}, []string{"name"}},
+		{[]string{"id", "name", "city", "id", "name"}, []string{"id", "name"}},
+	} {
+		assert.Equal(t, c.want, RepeatedNames(c.names), c.names)
+	}
+}
+
 func TestEachFormatPrintsABlockAtATimeAndLosesNoRow(t *testing.T) {
 	t.Parallel()
 	value := strings.Repeat("x", blockBytes/4)
